@@ -1,0 +1,27 @@
+"""Does a multilingual model need typology to share between languages?"""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from typoblind.analysis.report import Results
+
+# The libraries read these as they are imported, so they are set before any of them can be.
+for _name, _value in {
+    "MLFLOW_DISABLE_TELEMETRY": "true",
+    "MLFLOW_MODEL_CATALOG_URI": "",
+    "HF_HUB_DISABLE_TELEMETRY": "1",
+    "HF_HUB_DISABLE_UPDATE_CHECK": "1",
+    "HF_UPDATE_DOWNLOAD_COUNTS": "0",
+    "DISABLE_SAFETENSORS_CONVERSION": "1",
+}.items():
+    os.environ.setdefault(_name, _value)
+
+
+def load(folder: str | os.PathLike[str]) -> "Results":
+    """Open a sweep's results, finished or not, as DataFrames."""
+    from typoblind.analysis.report import Results
+    from typoblind.results.record import Record
+
+    return Results(Record.find(Path(folder)))

@@ -1,0 +1,3 @@
+from typoblind.cli.app import main
+
+main()

@@ -1,0 +1,1 @@
+"""Scores, significance tests, figures and the report: views of the record."""

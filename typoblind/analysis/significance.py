@@ -1,0 +1,52 @@
+"""Paired tests across seeds."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import special
+
+LEVEL = 0.05
+_ROUNDING = 1e-9
+
+
+@dataclass(frozen=True)
+class Paired:
+    """What cannot be computed is NaN, and `note` says why."""
+
+    seeds: int
+    difference: float = math.nan
+    ci_low: float = math.nan
+    ci_high: float = math.nan
+    p: float = math.nan
+    note: str = ""
+
+
+def paired_test(differences: ArrayLike, *, expects_gain: bool) -> Paired:
+    """A one-tailed t-test in the expected direction, and the two-sided 95% interval."""
+    values = np.asarray(differences, dtype=float)
+    seeds = len(values)
+    if not seeds:
+        return Paired(0, note="no seed has finished in both conditions")
+    mean = float(values.mean())
+    if seeds == 1:
+        return Paired(1, mean, note="one seed allows no test")
+    error = float(values.std(ddof=1)) / math.sqrt(seeds)
+    if error < _ROUNDING:  # a t-test would call any constant difference certain
+        same = "the scores are identical" if abs(mean) < _ROUNDING else "the difference is the same"
+        return Paired(seeds, mean, note=f"{same} in every seed, which allows no test")
+    margin = float(special.stdtrit(seeds - 1, 1 - LEVEL / 2)) * error
+    p = float(special.stdtr(seeds - 1, (-mean if expects_gain else mean) / error))
+    unexpected = mean + margin < 0 if expects_gain else mean - margin > 0
+    note = f"{'worse' if expects_gain else 'better'}, against the expected direction" if unexpected else ""
+    return Paired(seeds, mean, mean - margin, mean + margin, p, note)
+
+
+def holm(p: ArrayLike) -> NDArray[np.float64]:
+    """Holm's adjustment. A comparison with no p still counts, so an unfinished sweep earns no easier mark."""
+    values = np.asarray(p, dtype=float)
+    order = np.argsort(values)  # NaN sorts last
+    adjusted = np.empty_like(values)
+    adjusted[order] = np.minimum(np.maximum.accumulate(values[order] * np.arange(len(values), 0, -1)), 1)
+    return adjusted

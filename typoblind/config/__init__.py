@@ -1,0 +1,1 @@
+"""From a sweep file to typed settings, and the words that all packages share."""

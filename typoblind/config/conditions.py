@@ -1,0 +1,36 @@
+"""Conditions: `baseline`, or `mode:group`."""
+
+from dataclasses import dataclass
+
+from typoblind.config.errors import suggest
+
+BASELINE = "baseline"
+MODES = ("blind", "predict")
+PAPER_GROUPS = ("syntax", "morphology", "phonology", "genealogy")
+PAPER = (BASELINE, *(f"{mode}:{group}" for mode in MODES for group in PAPER_GROUPS))
+
+
+@dataclass(frozen=True)
+class Condition:
+    mode: str
+    group: str = ""
+
+    @classmethod
+    def parse(cls, text: str) -> "Condition":
+        mode, _, group = (part.strip() for part in text.partition(":"))
+        mode = mode.lower()
+        if mode == BASELINE and not group:
+            return cls(BASELINE)
+        if mode not in MODES:
+            raise ValueError(f"unknown mode in {text!r}; {suggest(mode, (BASELINE, *MODES))}")
+        if not group:
+            raise ValueError(f"{text!r} names no group; write for example '{mode}:syntax'")
+        return cls(mode, group.lower() if group.lower() in PAPER_GROUPS else group)
+
+    @property
+    def expects_gain(self) -> bool:
+        """The direction of the one-tailed test, fixed before any result is seen."""
+        return self.mode == "predict"
+
+    def __str__(self) -> str:
+        return f"{self.mode}:{self.group}" if self.group else self.mode

@@ -1,0 +1,152 @@
+"""Encoded examples, as flat arrays that are cheap to store, hash and sample."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from safetensors import numpy as safetensors_numpy
+
+from typoblind.config.runs import fingerprint, stream
+
+Ints = NDArray[np.int64]
+
+
+def starts_of(lengths: Ints) -> Ints:
+    return np.cumsum(lengths) - lengths
+
+
+def ranges(starts: Ints, lengths: Ints) -> Ints:
+    """The ranges [start, start + length), one after another."""
+    return np.repeat(starts - starts_of(lengths), lengths) + np.arange(lengths.sum())
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Examples are made of windows, which the encoder reads apart; windows hold pieces and targets."""
+
+    windows: Ints
+    """For each example, its number of windows."""
+    lengths: Ints
+    """For each window, its number of word pieces, with the special ones."""
+    targets: Ints
+    """For each window, its number of targets."""
+    languages: Ints
+    """For each window, the index of its language."""
+    pieces: Ints
+    reads: Ints
+    """For each target, the position in its window that the label is read from."""
+    labels: Ints
+
+    def __len__(self) -> int:
+        return len(self.windows)
+
+    @cached_property
+    def _starts(self) -> tuple[Ints, Ints, Ints]:
+        return starts_of(self.windows), starts_of(self.lengths), starts_of(self.targets)
+
+    def take(self, indices: Ints) -> "Examples":
+        first_window, first_piece, first_target = self._starts
+        windows = ranges(first_window[indices], self.windows[indices])
+        pieces = ranges(first_piece[windows], self.lengths[windows])
+        targets = ranges(first_target[windows], self.targets[windows])
+        return Examples(
+            windows=self.windows[indices],
+            lengths=self.lengths[windows],
+            targets=self.targets[windows],
+            languages=self.languages[windows],
+            pieces=self.pieces[pieces],
+            reads=self.reads[targets],
+            labels=self.labels[targets],
+        )
+
+    def total(self, per_window: Ints) -> Ints:
+        """Sums a count over each example's windows."""
+        return np.add.reduceat(per_window, self._starts[0])
+
+    def arrays(self) -> dict[str, Ints]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    @staticmethod
+    def join(parts: Sequence["Examples"]) -> "Examples":
+        names = [field.name for field in fields(Examples)]
+        return Examples(**{name: np.concatenate([getattr(part, name) for part in parts]) for name in names})
+
+
+def draw(count: int, size: int | None, seed: int) -> Ints:
+    """Up to `size` of `count` indices, in order. A smaller draw is part of a larger one."""
+    return np.sort(np.random.default_rng(seed).permutation(count)[:size])
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """A task's encoded data.
+
+    A window's language is an index into `trained`; one past the end means zero-shot.
+    """
+
+    labels: tuple[str, ...]
+    splits: dict[str, dict[str, Examples]]
+    """By split, then by language in alphabetical order."""
+
+    @property
+    def trained(self) -> tuple[str, ...]:
+        return tuple(self.splits["train"])
+
+    @property
+    def evaluation_pieces(self) -> int:
+        return sum(
+            len(examples.pieces) for split in ("dev", "test") for examples in self.splits[split].values()
+        )
+
+    def passes(self, size: int | None, epochs: int) -> tuple[float, float]:
+        """The work of training and of evaluation, in forward passes of a piece. Training one costs three."""
+        pieces = sum(len(e.pieces) * min(1, (size or len(e)) / len(e)) for e in self.splits["train"].values())
+        return 3 * epochs * pieces, self.evaluation_pieces
+
+    def sample(self, size: int | None, seed: int) -> Examples:
+        """A run's training examples. A language's draw does not depend on the other languages."""
+        return Examples.join(
+            [
+                examples.take(draw(len(examples), size, stream(seed, "sample", language)))
+                for language, examples in self.splits["train"].items()
+            ]
+        )
+
+    def _arrays(self) -> dict[str, Ints]:
+        return {
+            f"{split}/{language}/{name}": array
+            for split, languages in self.splits.items()
+            for language, examples in languages.items()
+            for name, array in examples.arrays().items()
+        }
+
+    @cached_property
+    def fingerprint(self) -> str:
+        digests = {name: hashlib.sha256(array.data).hexdigest() for name, array in self._arrays().items()}
+        return fingerprint([self.labels, digests])
+
+    def save(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        safetensors_numpy.save_file(self._arrays(), folder / "examples.safetensors")
+        index = {"labels": self.labels, "splits": {split: list(of) for split, of in self.splits.items()}}
+        (folder / "corpus.json").write_text(json.dumps(index))
+
+    @staticmethod
+    def load(folder: Path) -> "Corpus":
+        index = json.loads((folder / "corpus.json").read_text())
+        arrays = safetensors_numpy.load_file(folder / "examples.safetensors")
+        splits = {
+            split: {
+                language: Examples(
+                    **{f.name: arrays[f"{split}/{language}/{f.name}"] for f in fields(Examples)}
+                )
+                for language in languages
+            }
+            for split, languages in index["splits"].items()
+        }
+        return Corpus(tuple(index["labels"]), splits)

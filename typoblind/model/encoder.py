@@ -1,0 +1,126 @@
+"""BERT and XLM-R on a flat stream of word pieces."""
+
+import copy
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from typoblind.config.batch import Batch
+from typoblind.config.errors import UserError
+from typoblind.model.dropout import dropout
+from typoblind.model.files import read_shape
+
+
+@dataclass(frozen=True)
+class Pretrained:
+    """Weights as `transformers` loads them. Runs copy them and never write to them."""
+
+    model: Any
+    first_position: int
+
+    @staticmethod
+    def load(folder: Path) -> "Pretrained":
+        from transformers import AutoModel
+
+        model, report = AutoModel.from_pretrained(
+            folder,
+            add_pooling_layer=False,
+            dtype=torch.float32,
+            local_files_only=True,
+            output_loading_info=True,
+        )
+        if missing := report["missing_keys"]:  # `transformers` would fill them at random and go on
+            raise UserError(f"{folder}: the weights lack {min(missing)}; use a whole encoder")
+        return Pretrained(model, read_shape(folder).first_position)
+
+
+class Embeddings(nn.Module):
+    """Only the rows of the pieces in `trained` are parameters.
+
+    That is exact: AdamW without decay never moves a row that gets no gradient.
+    """
+
+    table: Tensor
+    row_of: Tensor
+
+    def __init__(self, pretrained: Pretrained, trained: Tensor) -> None:
+        super().__init__()
+        source = pretrained.model.embeddings
+        table = source.word_embeddings.weight.detach()
+        row_of = torch.full((len(table),), -1).index_put((trained,), torch.arange(len(trained)))
+        self.register_buffer("table", table, persistent=False)
+        self.register_buffer("row_of", row_of)
+        self.words = nn.Parameter(table[trained])
+        self.positions = nn.Parameter(
+            source.position_embeddings.weight.detach()[pretrained.first_position :].clone()
+        )
+        self.segments = nn.Parameter(source.token_type_embeddings.weight.detach().clone())
+        self.norm: nn.LayerNorm = copy.deepcopy(source.LayerNorm)
+
+    def forward(self, batch: Batch) -> Tensor:
+        rows_P = self.row_of[batch.pieces_P]
+        trained_PD = functional.embedding(rows_P.clamp(min=0), self.words)
+        words_PD = torch.where(rows_P[:, None] >= 0, trained_PD, self.table[batch.pieces_P])
+        positions_PD = functional.embedding(batch.positions_P, self.positions)
+        x_PD: Tensor = self.norm(words_PD + self.segments[0] + positions_PD)
+        return x_PD
+
+
+class Layer(nn.Module):
+    def __init__(self, source: Any, heads: int) -> None:
+        super().__init__()
+        self.heads = heads
+        parts = [getattr(source.attention.self, name) for name in ("query", "key", "value")]
+        self.qkv_weight = nn.Parameter(torch.cat([part.weight.detach() for part in parts]))
+        self.qkv_bias = nn.Parameter(torch.cat([part.bias.detach() for part in parts]))
+        self.attended: nn.Linear = copy.deepcopy(source.attention.output.dense)
+        self.attended_norm: nn.LayerNorm = copy.deepcopy(source.attention.output.LayerNorm)
+        self.up: nn.Linear = copy.deepcopy(source.intermediate.dense)
+        self.down: nn.Linear = copy.deepcopy(source.output.dense)
+        self.down_norm: nn.LayerNorm = copy.deepcopy(source.output.LayerNorm)
+
+    def forward(self, x_PD: Tensor, batch: Batch, mask: Tensor, rate: float, attention_rate: float) -> Tensor:
+        rows, slots = batch.sources_RS.shape
+        qkv = functional.linear(x_PD, self.qkv_weight, self.qkv_bias)
+        qkv = functional.embedding(batch.sources_RS, qkv).view(rows, slots, 3, self.heads, -1)
+        query, key, value = (part.transpose(1, 2) for part in qkv.unbind(2))
+        context = _attend(query, key, value, mask, attention_rate).transpose(1, 2).reshape(rows * slots, -1)
+        context_PD = functional.embedding(batch.slots_P, context)
+        x_PD = self.attended_norm(x_PD + dropout(self.attended(context_PD), rate))
+        x_PD = self.down_norm(x_PD + dropout(self.down(functional.gelu(self.up(x_PD))), rate))
+        return x_PD
+
+
+def _attend(query: Tensor, key: Tensor, value: Tensor, mask: Tensor, rate: float) -> Tensor:
+    mask = mask.to(query.dtype)
+    if query.is_cuda or not rate:
+        return functional.scaled_dot_product_attention(query, key, value, mask, rate)
+    # The fused CPU kernel has no dropout, and torch's fallback works in fp32 with slow masks.
+    scores = (query * query.shape[-1] ** -0.5) @ key.transpose(-1, -2)
+    return dropout(scores.add_(mask).softmax(-1), rate) @ value
+
+
+class Encoder(nn.Module):
+    def __init__(self, pretrained: Pretrained, trained: Tensor, rate: float | None) -> None:
+        super().__init__()
+        config = pretrained.model.config
+        self.width: int = config.hidden_size
+        self.rate: float = config.hidden_dropout_prob if rate is None else rate
+        self.attention_rate: float = config.attention_probs_dropout_prob if rate is None else rate
+        self.embeddings = Embeddings(pretrained, trained)
+        self.layers = nn.ModuleList(
+            Layer(layer, config.num_attention_heads) for layer in pretrained.model.encoder.layer
+        )
+
+    def forward(self, batch: Batch) -> Tensor:
+        rate, attention_rate = (self.rate, self.attention_rate) if self.training else (0.0, 0.0)
+        owners_RS = batch.owners_RS
+        mask = torch.where(owners_RS[:, None, :, None] == owners_RS[:, None, None, :], 0.0, -torch.inf)
+        x_PD = dropout(self.embeddings(batch), rate)
+        for layer in self.layers:
+            x_PD = layer(x_PD, batch, mask, rate, attention_rate)
+        return x_PD

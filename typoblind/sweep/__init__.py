@@ -1,0 +1,1 @@
+"""From settings to trials on Ray. No other package imports Ray."""

@@ -1,0 +1,128 @@
+"""Starts Ray's driver in a process session of its own, and ends that session whole.
+
+Ray reads its network settings on import, writes to the terminal from many processes and leaves
+agents behind when it is killed. A session gives it its own environment, a log file and one handle.
+"""
+
+import os
+import pickle
+import shutil
+import site
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+from huggingface_hub import constants as hub
+
+from typoblind.config.errors import UserError
+from typoblind.config.runs import Run
+from typoblind.config.settings import Resources
+from typoblind.results.record import Record
+
+
+@dataclass(frozen=True)
+class Job:
+    record: Path
+    runs: dict[str, Run]
+    work: dict[str, float]
+    """Each run's cost, in the order to train them."""
+    resources: Resources
+    address: str | None
+    scratch: Path
+
+    @property
+    def refusal(self) -> Path:
+        return self.scratch / "refusal.txt"
+
+
+_EVERYWHERE = {
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",  # under `uv run`, Ray would upload the working directory
+    "RAY_TRAIN_V2_ENABLED": "1",
+    "RAY_TRAIN_METRICS_ENABLED": "0",
+    "RAY_TRAIN_HEALTH_CHECK_INTERVAL_S": "1",
+    "RAY_COLOR_PREFIX": "0",
+    "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
+    "PYTHONUNBUFFERED": "1",
+}
+
+
+def _embedded(scratch: Path) -> dict[str, str]:
+    # Ray asks the clouds' metadata addresses where it runs, unless the home folder holds this file.
+    (scratch / "ray_bootstrap_config.yaml").write_text("{}")
+    loopback = "lo0" if sys.platform == "darwin" else "lo"
+    return {
+        "HOME": str(scratch),
+        "PYTHONUSERBASE": site.getuserbase(),  # these two would move with the home folder
+        "HF_HUB_CACHE": hub.HF_HUB_CACHE,
+        "HF_HUB_OFFLINE": "1",
+        "HF_HUB_DISABLE_PROGRESS_BARS": "1",
+        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # on every system, this keeps Ray on 127.0.0.1
+        "RAY_USAGE_STATS_REPORT_URL": "disabled:",
+        "RAY_TRAIN_ENABLE_PREEMPTION_WATCHER": "0",
+        "GLOO_SOCKET_IFNAME": loopback,
+        "NCCL_SOCKET_IFNAME": loopback,
+    }
+
+
+@contextmanager
+def launch(
+    record: Record, runs: dict[str, Run], work: dict[str, float], resources: Resources, address: str | None
+) -> Iterator["subprocess.Popen[bytes]"]:
+    """Ray's driver at work on `runs`. No process that it started outlives the context."""
+    # Not in TMPDIR: Ray's sockets go here, and a socket's path may have only about 100 bytes.
+    with tempfile.TemporaryDirectory(prefix="tb-", dir="/tmp", ignore_cleanup_errors=True) as scratch:
+        job = Job(record.folder, runs, work, resources, address, Path(scratch))
+        (job.scratch / "job.pickle").write_bytes(pickle.dumps(job))
+        with record.log.open("ab") as log:
+            process = subprocess.Popen(
+                [sys.executable, "-P", "-m", "typoblind.sweep.tuner", str(job.scratch / "job.pickle")],
+                stdin=subprocess.PIPE,
+                stdout=log,
+                stderr=log,
+                cwd=scratch,
+                env=os.environ | _EVERYWHERE | ({} if address else _embedded(job.scratch)),
+                start_new_session=True,
+            )
+        with process:
+            try:
+                yield process
+            finally:
+                _end_session(process.pid)
+        if job.refusal.exists():
+            raise UserError(job.refusal.read_text(encoding="utf-8"))
+
+
+def receive() -> Job:
+    """In the launched process: its job. If the launcher is killed, the session ends itself."""
+    job: Job = pickle.loads(Path(sys.argv[1]).read_bytes())
+
+    def watch() -> None:
+        os.read(sys.stdin.fileno(), 1)  # returns only when the launcher's end closes
+        _end_session(os.getpid())
+        shutil.rmtree(job.scratch, ignore_errors=True)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+    return job
+
+
+def _end_session(session: int) -> None:
+    deadline = time.monotonic() + 30
+    alive = True
+    while alive and time.monotonic() < deadline:  # a process may start another just before it dies
+        alive = False
+        for process in psutil.process_iter():
+            with suppress(OSError, psutil.Error):
+                ours = process.pid not in (0, os.getpid()) and os.getsid(process.pid) == session
+                if ours and process.status() != psutil.STATUS_ZOMBIE:
+                    alive = True
+                    process.kill()
+        time.sleep(0.05)

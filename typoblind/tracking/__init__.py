@@ -1,0 +1,1 @@
+"""MLflow as a view of the record. No other package imports MLflow."""

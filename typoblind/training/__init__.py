@@ -1,0 +1,1 @@
+"""One run: its loop and its evaluation. Needs neither Ray nor MLflow."""

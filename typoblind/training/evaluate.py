@@ -1,0 +1,88 @@
+"""Predictions, scores and sentence vectors of a trained network."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from typoblind.config.runs import stream
+from typoblind.data.batches import by_length, pack
+from typoblind.data.examples import Corpus, Examples, Ints, draw, ranges, starts_of
+from typoblind.model.network import Network
+from typoblind.results.schema import Score
+from typoblind.training.hardware import Hardware
+
+VECTORS_PER_LANGUAGE = 100
+_BATCH_PIECES = {"cpu": 1024, "cuda": 16384}
+
+
+@dataclass(frozen=True)
+class Output:
+    predictions: Ints
+    vectors: NDArray[np.float16]
+    """For each example's first window, the encoder's first vector and the mean of its words' vectors."""
+
+
+@torch.inference_mode()
+def predict(network: Network, examples: Examples, hardware: Hardware) -> Output:
+    """Workers take turns at whole batches, so the result does not depend on their number."""
+    network.eval()
+    parts = []
+    for indices in by_length(examples, _BATCH_PIECES[hardware.device.type])[
+        hardware.rank :: hardware.workers
+    ]:
+        part = examples.take(indices)
+        batch = pack(part, hardware.device)
+        x_PD, logits_TC = network.read(batch)
+        sums_WD = x_PD.new_zeros(len(part.lengths), x_PD.shape[1]).index_add(
+            0, batch.windows_T, x_PD[batch.reads_T]
+        )
+        means_WD = sums_WD / batch.windows_T.bincount()[:, None]
+        vectors = torch.stack([x_PD[batch.firsts_W], means_WD], 1).half().cpu().numpy()
+        parts.append((indices, logits_TC.argmax(-1).cpu().numpy(), vectors[starts_of(part.windows)]))
+
+    sizes = examples.total(examples.targets)
+    starts = starts_of(sizes)
+    output = Output(
+        np.full_like(examples.labels, -1), np.empty((len(examples), 2, network.encoder.width), np.float16)
+    )
+    for worker in hardware.gather(parts):
+        for indices, predictions, vectors in worker:
+            output.predictions[ranges(starts[indices], sizes[indices])] = predictions
+            output.vectors[indices] = vectors
+    return output
+
+
+def evaluate(
+    network: Network, corpus: Corpus, hardware: Hardware, report: Callable[[float], None]
+) -> tuple[list[Score], dict[str, NDArray[Any]]]:
+    """Scores on dev and test, and the arrays for the record. Tells `report` the share of pieces done."""
+    scores = []
+    arrays: dict[str, NDArray[Any]] = {}
+    done = 0
+    for split in ("dev", "test"):
+        for language, examples in corpus.splits[split].items():
+            output = predict(network, examples, hardware)
+            scores.append(
+                Score(
+                    language=language,
+                    split=split,
+                    score=100 * float(np.mean(output.predictions == examples.labels)),
+                    n=len(examples.labels),
+                    zero_shot=language not in corpus.trained,
+                )
+            )
+            if split == "test":
+                arrays[f"test/{language}/predicted"] = output.predictions.astype(np.int16)
+                arrays[f"test/{language}/gold"] = examples.labels.astype(np.int16)
+                arrays[f"test/{language}/lengths"] = examples.total(examples.targets).astype(np.int32)
+            if split == "dev" or language not in corpus.splits["dev"]:
+                kept = output.vectors[draw(len(examples), VECTORS_PER_LANGUAGE, stream(0, "vectors"))]
+                arrays[f"{split}/{language}/first"] = np.ascontiguousarray(kept[:, 0])
+                arrays[f"{split}/{language}/mean"] = np.ascontiguousarray(kept[:, 1])
+            done += len(examples.pieces)
+            report(done / corpus.evaluation_pieces)
+    return scores, arrays

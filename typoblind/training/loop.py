@@ -1,0 +1,73 @@
+"""The training loop."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.parallel import DistributedDataParallel
+
+from typoblind.config.runs import Run, stream
+from typoblind.data.batches import pack, shuffled
+from typoblind.data.examples import Examples
+from typoblind.model.network import Network
+from typoblind.model.typology import gradient_scale
+from typoblind.training.hardware import Hardware
+from typoblind.training.optimiser import Optimiser
+
+Curves = dict[str, list[float]]
+
+
+def train(
+    network: Network,
+    examples: Examples,
+    run: Run,
+    hardware: Hardware,
+    report: Callable[[float, Curves], None],
+) -> tuple[Curves, bool]:
+    """Trains in place, and tells `report` the share of steps done. Returns the curves, and whether it diverged."""
+    settings = run.training
+    steps = settings.epochs * math.ceil(len(examples) / settings.batch_size)
+    optimiser = Optimiser(network, settings, steps)
+    model: nn.Module = network.train()
+    if hardware.workers > 1:  # every worker built the same weights, so nothing needs sending
+        model = DistributedDataParallel(network, init_sync=False, broadcast_buffers=False)
+    torch.manual_seed(stream(run.seed, "dropout", hardware.rank))
+
+    names = ["loss", "typology_loss", "typology_accuracy", "gradient_scale"] if run.group else ["loss"]
+    curves: Curves = {name: [] for name in names}
+    unread: list[Tensor] = []
+    read_every = min(max(steps // 50, 1), 20)  # reading a loss waits for the device
+
+    for step, batch in enumerate(shuffled(examples, settings.batch_size, settings.epochs, run.seed)):
+        scale = gradient_scale(run.condition, run.strength, step / steps)
+        share, weight = _share(batch, hardware)
+        windows_L = torch.from_numpy(np.bincount(batch.languages, minlength=len(network.sluice.alpha)))
+        losses = model(pack(share, hardware.device), len(batch.labels), windows_L.to(hardware.device), scale)
+        # DDP averages the workers' gradients, and the shares must add up.
+        ((losses.task + losses.typology) * (weight * hardware.workers)).backward()
+        optimiser.step(step)
+
+        unread.append(torch.stack(list(losses)).detach() * weight)
+        if run.group:
+            curves["gradient_scale"].append(scale)
+        if len(unread) == read_every or step + 1 == steps:
+            values = hardware.sum(torch.stack(unread)).cpu()
+            unread.clear()
+            values[:, 2] *= 100
+            for name, column in zip(names, values.T.tolist(), strict=False):
+                curves[name] += column
+            report((step + 1) / steps, curves)
+            if not values.isfinite().all():
+                return curves, True
+    return curves, not all(parameter.isfinite().all() for parameter in network.parameters())
+
+
+def _share(batch: Examples, hardware: Hardware) -> tuple[Examples, float]:
+    """This worker's examples and their weight. A worker left with none steps on one that weighs nothing."""
+    if hardware.workers == 1:
+        return batch, 1.0
+    order = np.argsort(batch.total(batch.lengths), kind="stable")  # dealt by length, for equal work
+    mine = order[hardware.rank :: hardware.workers]
+    return (batch.take(mine), 1.0) if len(mine) else (batch.take(order[:1]), 0.0)

@@ -1,0 +1,1 @@
+"""Features of languages, from WALS and from users' tables."""
