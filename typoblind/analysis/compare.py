@@ -59,9 +59,7 @@ def summarise(cells: Cells) -> pd.DataFrame:
         )
         missing = sum(run is None for run in runs.values())
         rows.append([*cell, len(finished), _diverged(runs), missing, means[0].std(), *means.mean()])
-    return frame(
-        rows, ["seeds", "diverged", "missing", "sd", "test", "test_trained", "test_zero_shot", "dev"]
-    )
+    return frame(rows, ["seeds", "diverged", "missing", "sd", "test", "test_trained", "test_zero_shot", "dev"])
 
 
 def compare(cells: Cells) -> pd.DataFrame:
@@ -84,9 +82,7 @@ def compare(cells: Cells) -> pd.DataFrame:
         mark = "" if diverged else "better" if gain else "worse"
         numbers = (test.seeds, test.difference, test.ci_low, test.ci_high, test.p)
         rows.append([*cell, BASELINE, *numbers, None, mark, "; ".join(filter(None, notes))])
-    tests = frame(
-        rows, ["against", "seeds", "difference", "ci_low", "ci_high", "p", "p_holm", "mark", "note"]
-    )
+    tests = frame(rows, ["against", "seeds", "difference", "ci_low", "ci_high", "p", "p_holm", "mark", "note"])
     tests["p_holm"] = tests.groupby(["task", "variant"])["p"].transform(holm).astype(float)
     tests["mark"] = tests["mark"].where(tests["p_holm"] < LEVEL, "")
     return tests

@@ -26,9 +26,7 @@ Out = Annotated[Path, typer.Option(metavar="DIR", help="Results go to DIR/<name>
 Overrides = Annotated[
     list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a setting: training.epochs=2.")
 ]
-ResultsFolder = Annotated[
-    Path, typer.Argument(metavar="[RESULTS]", help="A sweep's results, or their parent.")
-]
+ResultsFolder = Annotated[Path, typer.Argument(metavar="[RESULTS]", help="A sweep's results, or their parent.")]
 RESULTS = Path("results")
 
 

@@ -54,9 +54,7 @@ def show_table(results: "Results", record: Record) -> None:
     table = results.summary.merge(results.tests, "left", keys, suffixes=("", "_paired"))
     table = table.fillna({"mark": "", "note": ""})
     for (task, variant), part in table.groupby(["task", "variant"], sort=False):
-        say(
-            f"\n{results.manifest.name}, {part_label(str(task), str(variant))}: test score, mean over languages"
-        )
+        say(f"\n{results.manifest.name}, {part_label(str(task), str(variant))}: test score, mean over languages")
         _show_part(part.to_dict("records"))
     say("+ better, − worse than the baseline: one-tailed t-test paired by seed, Holm's p < 0.05.")
     for note in results.manifest.notes:
@@ -82,9 +80,7 @@ def _show_part(rows: list[dict[Any, Any]]) -> None:
             _p(row["p_holm"]),
         )
         if not math.isnan(row["test_zero_shot"]):
-            zero_shot.add_row(
-                label, _number(row["test_trained"], ".2f"), _number(row["test_zero_shot"], ".2f")
-            )
+            zero_shot.add_row(label, _number(row["test_trained"], ".2f"), _number(row["test_zero_shot"], ".2f"))
         if note := row["note"] or (row["diverged"] and f"{row['diverged']} run(s) diverged"):
             notes.append(f"{label}: {note}.")
     console.print(table)

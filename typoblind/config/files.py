@@ -59,7 +59,6 @@ def _table(path: Path, text: str, separator: str, skipped: int) -> Table:
     for line, cells in body:
         if len(cells) <= named[-1] or any(cells[len(header) :]):
             raise UserError(
-                f"{path}:{line}: {len(cells)} cells under a header of {len(header)}; "
-                "give each row one cell a column"
+                f"{path}:{line}: {len(cells)} cells under a header of {len(header)}; give each row one cell a column"
             )
     return Table([header[c] for c in named], [(line, [cells[c] for c in named]) for line, cells in body])

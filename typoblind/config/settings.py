@@ -217,9 +217,7 @@ class Sweep(Section):
         texts: list[str] = []
         for item in _listed(value):
             if isinstance(item, dict):  # YAML reads `blind: syntax` as a mapping
-                texts += (
-                    f"{mode}:{group or ''}" for mode, groups in item.items() for group in _listed(groups)
-                )
+                texts += (f"{mode}:{group or ''}" for mode, groups in item.items() for group in _listed(groups))
             else:
                 texts += PAPER if str(item).lower() == "paper" else str(item).split(",")
         return [Condition.parse(text) for text in texts]

@@ -62,9 +62,7 @@ def encode_tagged(
     lengths = inner + 2
     pieces = np.full(lengths.sum(), tokenizer.last, np.int64)
     pieces[starts_of(lengths)] = tokenizer.first
-    pieces[ranges(starts_of(lengths) + 1, inner)] = type_pieces[
-        ranges(starts_of(type_lengths)[words], word_lengths)
-    ]
+    pieces[ranges(starts_of(lengths) + 1, inner)] = type_pieces[ranges(starts_of(type_lengths)[words], word_lengths)]
     index = {label: number for number, label in enumerate(labels)}
     return Examples(
         windows=_ints(map(len, cuts)),

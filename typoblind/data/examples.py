@@ -99,9 +99,7 @@ class Corpus:
 
     @property
     def evaluation_pieces(self) -> int:
-        return sum(
-            len(examples.pieces) for split in ("dev", "test") for examples in self.splits[split].values()
-        )
+        return sum(len(examples.pieces) for split in ("dev", "test") for examples in self.splits[split].values())
 
     def passes(self, size: int | None, epochs: int) -> tuple[float, float]:
         """The work of training and of evaluation, in forward passes of a piece. Training one costs three."""
@@ -142,9 +140,7 @@ class Corpus:
         arrays = safetensors_numpy.load_file(folder / "examples.safetensors")
         splits = {
             split: {
-                language: Examples(
-                    **{f.name: arrays[f"{split}/{language}/{f.name}"] for f in fields(Examples)}
-                )
+                language: Examples(**{f.name: arrays[f"{split}/{language}/{f.name}"] for f in fields(Examples)})
                 for language in languages
             }
             for split, languages in index["splits"].items()

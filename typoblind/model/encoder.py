@@ -55,9 +55,7 @@ class Embeddings(nn.Module):
         self.register_buffer("table", table, persistent=False)
         self.register_buffer("row_of", row_of)
         self.words = nn.Parameter(table[trained])
-        self.positions = nn.Parameter(
-            source.position_embeddings.weight.detach()[pretrained.first_position :].clone()
-        )
+        self.positions = nn.Parameter(source.position_embeddings.weight.detach()[pretrained.first_position :].clone())
         self.segments = nn.Parameter(source.token_type_embeddings.weight.detach().clone())
         self.norm: nn.LayerNorm = copy.deepcopy(source.LayerNorm)
 
@@ -91,8 +89,8 @@ class Layer(nn.Module):
         context = _attend(query, key, value, mask, attention_rate).transpose(1, 2).reshape(rows * slots, -1)
         context_PD = functional.embedding(batch.slots_P, context)
         x_PD = self.attended_norm(x_PD + dropout(self.attended(context_PD), rate))
-        x_PD = self.down_norm(x_PD + dropout(self.down(functional.gelu(self.up(x_PD))), rate))
-        return x_PD
+        output_PD: Tensor = self.down_norm(x_PD + dropout(self.down(functional.gelu(self.up(x_PD))), rate))
+        return output_PD
 
 
 def _attend(query: Tensor, key: Tensor, value: Tensor, mask: Tensor, rate: float) -> Tensor:

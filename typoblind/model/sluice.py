@@ -26,8 +26,6 @@ class Sluice(nn.Module):
         """A language one past the last is zero-shot, and takes the mean of α's rows."""
         outputs = functional.gelu(functional.linear(x_TD, self.weight, self.bias))
         outputs_TLH = outputs.view(len(x_TD), len(self.alpha), -1)
-        alpha_TL = functional.embedding(
-            languages_T, torch.cat([self.alpha, self.alpha.mean(0, keepdim=True)])
-        )
+        alpha_TL = functional.embedding(languages_T, torch.cat([self.alpha, self.alpha.mean(0, keepdim=True)]))
         # Not a matrix product, which autocast would round to bf16, coarser than a step of α.
         return (alpha_TL[:, :, None] * outputs_TLH).sum(1)

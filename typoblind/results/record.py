@@ -37,9 +37,7 @@ def _read(path: Path, kind: type[Document]) -> Document | None:
     try:
         values = json.loads(path.read_bytes())
         if values["format"] > FORMAT:
-            raise UserError(
-                f"{path}: written by a later release (format {values['format']}); upgrade typoblind"
-            )
+            raise UserError(f"{path}: written by a later release (format {values['format']}); upgrade typoblind")
         return kind.model_validate(values)
     except FileNotFoundError:
         return None
@@ -145,9 +143,7 @@ class Record:
 
         return load_file(self._run(run) / "arrays.safetensors")
 
-    def write_run(
-        self, result: Result, curves: dict[str, list[float]], arrays: Mapping[str, "NDArray[Any]"]
-    ) -> None:
+    def write_run(self, result: Result, curves: dict[str, list[float]], arrays: Mapping[str, "NDArray[Any]"]) -> None:
         """A run exists once its run.json does, so that file comes last."""
         from safetensors.numpy import save
 

@@ -88,7 +88,7 @@ def launch(
                 stdout=log,
                 stderr=log,
                 cwd=scratch,
-                env=os.environ | _EVERYWHERE | ({} if address else _embedded(job.scratch)),
+                env={**os.environ, **_EVERYWHERE, **({} if address else _embedded(job.scratch))},
                 start_new_session=True,
             )
         with process:

@@ -46,9 +46,7 @@ class Plan:
 
     def manifest(self, token: str) -> Manifest:
         settings = {name: sweep.model_dump(mode="json") for name, sweep in self.sweeps.items()}
-        return Manifest(
-            name=self.sweep.name, token=token, settings=settings, entries=self.entries, notes=self.notes
-        )
+        return Manifest(name=self.sweep.name, token=token, settings=settings, entries=self.entries, notes=self.notes)
 
 
 @dataclass(frozen=True)
@@ -79,9 +77,7 @@ def make_plan(sweeps: Mapping[str, Sweep]) -> Plan:
     for variant, sweep in sweeps.items():
         encoder = open_encoder(sweep.model.encoder)
         if sweep.data.max_length > encoder.shape.max_length:
-            raise UserError(
-                f"data.max_length: the encoder reads at most {encoder.shape.max_length}; lower it"
-            )
+            raise UserError(f"data.max_length: the encoder reads at most {encoder.shape.max_length}; lower it")
         for task in (TASKS[name] for name in sweep.tasks):
             languages = tuple(sorted(sweep.languages or task.languages))
             key = (task.name, languages, sweep.data.model_dump_json(), sweep.model.encoder)

@@ -39,7 +39,7 @@ class _FileStoreBackend(Backend):  # type: ignore[misc]
 def _join(config: FileStoreConfig, path: str, rank: int, workers: int) -> None:
     distributed.init_process_group(
         config.backend,
-        store=distributed.FileStore(path, workers),
+        store=distributed.FileStore(path, workers),  # type: ignore[attr-defined]
         rank=rank,
         world_size=workers,
         timeout=timedelta(seconds=config.timeout_s),

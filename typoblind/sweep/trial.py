@@ -62,9 +62,7 @@ def _work(config: dict[str, Any]) -> None:
     device = ray.train.torch.get_device() if trial.allocation.gpu else torch.device("cpu")
     hardware = Hardware.of_process(device, trial.precision)
     load_corpus = lru_cache(maxsize=4)(Corpus.load)
-    left = hardware.gather([run for run in trial.runs if not (record.has(run.id) or record.failure(run.id))])[
-        0
-    ]
+    left = hardware.gather([run for run in trial.runs if not (record.has(run.id) or record.failure(run.id))])[0]
     for run in left:
         try:
             execute(run, load_corpus(record.corpus(run.corpus)), record, hardware)

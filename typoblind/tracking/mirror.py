@@ -91,9 +91,7 @@ class Mirror:
         child = self._live[key]
         # While a step is being read, one curve can be a value ahead of the others.
         steps = min(map(len, curves.values()), default=0)
-        points = (
-            (f"train/{n}", c[step], step + 1) for n, c in curves.items() for step in range(child.steps, steps)
-        )
+        points = ((f"train/{n}", c[step], step + 1) for n, c in curves.items() for step in range(child.steps, steps))
         self._log_metrics(child.id, points)
         child.steps = max(child.steps, steps)
         return child

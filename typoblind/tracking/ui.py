@@ -58,7 +58,7 @@ def serve(records: Sequence[Record], port: int, ready: Callable[[str, str], None
             time.sleep(0.1)
         for name, page in pages.items():
             ready(name, f"http://{_HOST}:{port}/{page}")
-        return int(server.wait())
+        return server.wait() or 0
     finally:
         with suppress(psutil.Error):
             processes = [server, *server.children(recursive=True)]

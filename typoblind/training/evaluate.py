@@ -31,24 +31,18 @@ def predict(network: Network, examples: Examples, hardware: Hardware) -> Output:
     """Workers take turns at whole batches, so the result does not depend on their number."""
     network.eval()
     parts = []
-    for indices in by_length(examples, _BATCH_PIECES[hardware.device.type])[
-        hardware.rank :: hardware.workers
-    ]:
+    for indices in by_length(examples, _BATCH_PIECES[hardware.device.type])[hardware.rank :: hardware.workers]:
         part = examples.take(indices)
         batch = pack(part, hardware.device)
         x_PD, logits_TC = network.read(batch)
-        sums_WD = x_PD.new_zeros(len(part.lengths), x_PD.shape[1]).index_add(
-            0, batch.windows_T, x_PD[batch.reads_T]
-        )
+        sums_WD = x_PD.new_zeros(len(part.lengths), x_PD.shape[1]).index_add(0, batch.windows_T, x_PD[batch.reads_T])
         means_WD = sums_WD / batch.windows_T.bincount()[:, None]
         vectors = torch.stack([x_PD[batch.firsts_W], means_WD], 1).half().cpu().numpy()
         parts.append((indices, logits_TC.argmax(-1).cpu().numpy(), vectors[starts_of(part.windows)]))
 
     sizes = examples.total(examples.targets)
     starts = starts_of(sizes)
-    output = Output(
-        np.full_like(examples.labels, -1), np.empty((len(examples), 2, network.encoder.width), np.float16)
-    )
+    output = Output(np.full_like(examples.labels, -1), np.empty((len(examples), 2, network.encoder.width), np.float16))
     for worker in hardware.gather(parts):
         for indices, predictions, vectors in worker:
             output.predictions[ranges(starts[indices], sizes[indices])] = predictions

@@ -27,7 +27,7 @@ ALLOCATOR = {
 def has_bf16(device: torch.device) -> bool:
     """In hardware: emulated bf16 is slower than fp32."""
     if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     capabilities = torch.cpu.get_capabilities()
     return any(capabilities.get(name) for name in ("avx512_bf16", "amx_bf16"))
 
@@ -60,9 +60,7 @@ class Hardware:
 
     def describe(self) -> Environment:
         cuda = self.device.type == "cuda"
-        name = (
-            torch.cuda.get_device_name(self.device) if cuda else torch.cpu.get_capabilities().get("cpu_name")
-        )
+        name = torch.cuda.get_device_name(self.device) if cuda else torch.cpu.get_capabilities().get("cpu_name")
         return Environment(
             device=str(name or platform.machine()),
             precision="bf16" if self.bf16 else "fp32",

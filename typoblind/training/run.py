@@ -59,9 +59,7 @@ class _Reporter:
     def _write(self, done: float) -> None:
         if self._writes and time.time() - self._written >= _PROGRESS_SECONDS:
             self._written = time.time()
-            progress = Progress(
-                started=self.started, done=done, settings=self._run.settings(), curves=self._curves
-            )
+            progress = Progress(started=self.started, done=done, settings=self._run.settings(), curves=self._curves)
             self._record.write_progress(self._run.id, progress)
 
 

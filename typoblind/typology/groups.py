@@ -33,9 +33,7 @@ class Catalogue:
         return read_wals(self._wals_folder, self._languages) if self._wals_folder else Features()
 
     def _values(self, feature: str) -> dict[str, str] | None:
-        return (
-            self._table.values[feature] if feature in self._table.values else self._wals.values.get(feature)
-        )
+        return self._table.values[feature] if feature in self._table.values else self._wals.values.get(feature)
 
     def family(self, language: str) -> str | None:
         return (self._values(FAMILY) or {}).get(language)

@@ -8,8 +8,10 @@ from typoblind.config.files import read_table
 from typoblind.config.languages import language_code
 from typoblind.typology.features import FAMILY, UNKNOWN, Features
 
-# As R, pandas and spreadsheets write a missing value. `none` is a real value of many features.
-_MISSING = UNKNOWN | {"na", "n/a", "#n/a", "nan", "null"}
+# `none` is a real value of many features, so it is not among these.
+_MISSING = UNKNOWN | {"n/a", "#n/a", "nan"}
+# Missing to R or a database, but to a typologist noun-adjective order, zero marking or "does not apply".
+_AMBIGUOUS = {"na", "null"}
 
 
 def read_features(path: Path) -> Features:
@@ -29,7 +31,13 @@ def read_features(path: Path) -> Features:
         if lines.setdefault(language, line) != line:
             raise UserError(f"{path}:{line}: {language} is also on line {lines[language]}; keep one row")
         for feature, cell in row.items():
-            if (value := _plain(cell)) not in _MISSING:
+            value = _plain(cell)
+            if value in _AMBIGUOUS:
+                raise UserError(
+                    f"{path}:{line}: {cell!r} under {feature} could be a value or a gap; "
+                    "leave the cell empty for a gap, or spell the value out"
+                )
+            if value not in _MISSING:
                 values[feature][language] = spellings.setdefault((feature, value), cell)
     return Features(values)
 

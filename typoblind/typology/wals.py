@@ -60,12 +60,8 @@ def _areas(folder: Path, parameters: list[dict[str, str]]) -> dict[str, list[str
     chapters = {}
     if parameters and "Chapter_ID" in parameters[0]:
         names = {area["ID"]: area["Name"] for area in _rows(folder / "areas.csv", "Name")}
-        chapters = {
-            row["ID"]: names.get(row["Area_ID"], "") for row in _rows(folder / "chapters.csv", "Area_ID")
-        }
+        chapters = {row["ID"]: names.get(row["Area_ID"], "") for row in _rows(folder / "chapters.csv", "Area_ID")}
     areas = defaultdict(list)
     for parameter in parameters:
-        areas[parameter.get("Area") or chapters.get(parameter.get("Chapter_ID", ""), "")].append(
-            parameter["ID"]
-        )
+        areas[parameter.get("Area") or chapters.get(parameter.get("Chapter_ID", ""), "")].append(parameter["ID"])
     return dict(areas)

@@ -1,0 +1,34 @@
+PYTHON ?= python3
+BIN := .venv/bin
+# Compiling every module of every dependency takes longer than the rest of the install,
+# so Python compiles those that it imports, and must be allowed to keep them.
+unexport PYTHONDONTWRITEBYTECODE
+INSTALL := $(BIN)/pip install --quiet --no-compile --constraint constraints.txt
+
+.PHONY: install demo test lint benchmark
+
+install: .venv/installed
+
+.venv/installed: pyproject.toml constraints.txt
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(INSTALL) --editable .
+	touch $@
+
+.venv/installed-dev: .venv/installed
+	$(INSTALL) --editable '.[dev]'
+	touch $@
+
+demo: .venv/installed
+	$(BIN)/typoblind run sweeps/demo.yaml
+
+test: .venv/installed-dev
+	$(BIN)/pytest
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+benchmark: .venv/installed-dev
+	$(BIN)/python benchmarks/training.py --data $(or $(DATA),$(error name the data: make benchmark DATA=DIR))

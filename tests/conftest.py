@@ -1,0 +1,31 @@
+import os
+
+# Tests talk to no other machine, and write to none of the developer's own servers.
+os.environ["HF_HUB_OFFLINE"] = os.environ["HF_DATASETS_OFFLINE"] = "1"
+os.environ.pop("MLFLOW_TRACKING_URI", None)
+os.environ.pop("RAY_ADDRESS", None)
+
+import pytest
+from support import write_encoder
+
+from typoblind.config.errors import UserError
+from typoblind.config.settings import Model
+from typoblind.model.files import locate
+
+
+@pytest.fixture(scope="session")
+def bert(tmp_path_factory):
+    return write_encoder(tmp_path_factory.mktemp("bert"))
+
+
+@pytest.fixture(scope="session")
+def xlmr(tmp_path_factory):
+    return write_encoder(tmp_path_factory.mktemp("xlmr"), "xlm-roberta")
+
+
+@pytest.fixture(scope="session")
+def mbert():
+    try:
+        return locate(Model().encoder)
+    except UserError:
+        pytest.skip("needs m-BERT in the Hugging Face cache; `make demo` downloads it")

@@ -1,0 +1,227 @@
+"""Sweeps through the real command on the embedded Ray, traced, in a network that has only loopback."""
+
+import ipaddress
+import json
+import os
+import re
+import shutil
+import signal
+import subprocess
+import time
+from contextlib import contextmanager, suppress
+
+import numpy as np
+import psutil
+import pytest
+import torch
+from support import command, plan_for, settings_for, train_here, typoblind
+
+from typoblind.results.record import Record
+from typoblind.tracking.store import open_experiment
+from typoblind.training.hardware import Hardware
+
+# The namespace has an outward route that leads nowhere, so that a stray connection is tried and traced.
+ISOLATED = [
+    *("unshare", "--map-root-user", "--net", "sh", "-ec"),
+    "ip link set lo up; ip link add v0 type veth peer name v1; ip address add 192.0.2.1/24 dev v0; "
+    'ip link set v0 up; ip link set v1 up; ip route add default dev v0; exec "$@"',
+    "-",
+]
+# Asks only for a namespace, so that a fault in the script above fails the tests and does not skip them.
+CAN_ISOLATE = (
+    shutil.which("unshare")
+    and shutil.which("ip")
+    and subprocess.run([*ISOLATED[:3], "true"], capture_output=True).returncode == 0
+)
+CAN_TRACE = CAN_ISOLATE and shutil.which("strace")
+CALLS = "trace=connect,bind,listen,sendto,sendmsg,sendmmsg,execve"
+
+
+class Sweep:
+    def __init__(self, folder, settings):
+        self.folder, self.record = folder, Record(folder / "results/tiny")
+        self.file, self.trace = folder / "tiny.yaml", folder / "trace"
+        self.file.write_text(json.dumps(settings))
+        self.seen = set()
+
+    @contextmanager
+    def started(self, *arguments, traced=False):
+        prefix = ISOLATED if CAN_ISOLATE else []
+        if traced and CAN_TRACE:
+            prefix = [*prefix, "strace", "-DDD", "-f", "-qq", "-yy", "--seccomp-bpf", "-e", CALLS, "-o", self.trace]
+        # The tests are offline by a switch that users do not set.
+        environment = {name: value for name, value in os.environ.items() if "OFFLINE" not in name or not CAN_ISOLATE}
+        with subprocess.Popen(
+            [*prefix, *command("run", self.file, "--out", self.folder / "results", *arguments)],
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            env=environment,
+            start_new_session=True,
+        ) as process:
+            try:
+                yield process
+            finally:
+                process.kill()
+
+    def wait(self, process, until=lambda: False):
+        """Notes every process that the command starts, until it ends."""
+        deadline = time.monotonic() + 400
+        while process.poll() is None and not until():
+            assert time.monotonic() < deadline
+            with suppress(psutil.Error):
+                self.seen.update(psutil.Process(process.pid).children(recursive=True))
+            time.sleep(0.3)
+
+    def run(self, *arguments, traced=False):
+        with self.started(*arguments, traced=traced) as process:
+            self.wait(process)
+            return process.returncode, process.stdout.read()
+
+    def survivors(self):
+        assert len(self.seen) > 5, "Ray's processes should have been seen"
+        alive = []
+        for process in self.seen:
+            with suppress(psutil.Error):
+                if process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                    alive.append(process.cmdline())
+        return alive
+
+    def mlflow_states(self):
+        client, experiment = open_experiment(self.folder / "results", "tiny")
+        return sorted(run.info.status for run in client.search_runs([experiment]))
+
+
+def beyond_loopback(trace):
+    """Calls that reach another machine, and listeners that another machine could reach."""
+    found = []
+    for line in trace.splitlines():
+        addresses = re.findall(r'(?:inet_addr\(|inet_pton\(AF_INET6, )"([^"]+)"', line)
+        addresses += re.findall(r"listen\(\d+<TCP(?:v6)?:\[\[?([^\]]+?)\]?:\d+\]>", line)
+        # Binding port 0 without listening is how libraries ask for a free port.
+        probing = re.search(r"bind\(\d+<TCP.*port=htons\(0\)", line)
+        for address in map(ipaddress.ip_address, addresses):
+            if not (getattr(address, "ipv4_mapped", None) or address).is_loopback and not probing:
+                found.append(line)
+        if "htons(53)" in line or re.search(r"listen\(\d+<TCP(v6)?:\[\d+\]>", line):
+            found.append(line)  # a name look-up, or a listener whose address is unknown
+    return found
+
+
+@pytest.fixture(scope="module")
+def two_workers(bert, tmp_path_factory):
+    """64 sentences in batches of 21 end with a batch of one, which leaves a worker without any."""
+    if (os.cpu_count() or 1) < 2:
+        pytest.skip("needs two cores")
+    changes = {
+        "seeds": 2,
+        "model": {"dropout": 0},
+        "training": {"batch_size": 21},
+        "resources": {"workers": 2, "trials": 1, "precision": "fp32", "gpu": False},
+    }
+    sweep = Sweep(tmp_path_factory.mktemp("two"), settings_for(bert, **changes))
+    status, output = sweep.run(traced=True)
+    assert status == 0, output
+    return sweep, output, plan_for(bert, **changes)
+
+
+def test_a_sweep_ends_with_its_table_its_files_and_its_runs_in_mlflow(two_workers):
+    sweep, output, _ = two_workers
+    assert re.search(r"blind:syntax λ=1 +2 +\d+\.\d\d", output)
+    assert "pid=" not in output
+    assert "pid=" in sweep.record.log.read_text()
+    assert {path.name for path in sweep.record.report.iterdir()} >= {"scores.csv", "tests.csv"}
+    assert sweep.mlflow_states() == ["FINISHED"] * 7
+    assert not sweep.record.work.exists()
+    assert sweep.survivors() == []
+
+
+def test_two_workers_match_one(two_workers, tmp_path):
+    sweep, _, plan = two_workers
+    alone = train_here(plan, tmp_path)
+    for run in plan.runs:
+        two, one = sweep.record.result(run), alone.result(run)
+        assert (two.environment.workers, one.environment.workers) == (2, 1)
+        assert two.scores == one.scores
+        np.testing.assert_allclose(two.alpha, one.alpha, atol=1e-5)
+        for name, curve in alone.curves(run).items():
+            np.testing.assert_allclose(sweep.record.curves(run)[name], curve, rtol=1e-4)
+        for name, array in alone.arrays(run).items():
+            np.testing.assert_allclose(sweep.record.arrays(run)[name], array, atol=5e-3)
+
+
+@pytest.mark.skipif(not CAN_TRACE, reason="needs strace, iproute2 and network namespaces")
+def test_an_embedded_sweep_stays_on_loopback(two_workers):
+    trace = two_workers[0].trace.read_text()
+    assert "raylet" in trace
+    assert re.search(r"listen\(\d+<TCP", trace)
+    assert beyond_loopback(trace) == []
+
+
+def test_the_trace_check_finds_what_it_looks_for():
+    lines = [
+        '1 connect(3<TCP:[1]>, {sa_family=AF_INET, sin_port=htons(80), sin_addr=inet_addr("192.0.2.9")}, 16)',
+        '1 connect(3<UDP:[1]>, {sa_family=AF_INET, sin_port=htons(53), sin_addr=inet_addr("127.0.0.53")}, 16)',
+        "1 listen(3<TCP:[0.0.0.0:5000]>, 128)",
+        "1 listen(3<TCPv6:[[::]:5000]>, 128)",
+    ]
+    assert beyond_loopback("\n".join([*lines, "1 listen(3<TCPv6:[[::ffff:127.0.0.1]:5000]>, 128)"])) == lines
+
+
+def test_a_finished_sweep_starts_no_ray(two_workers):
+    sweep = two_workers[0]
+    log = sweep.record.log.read_text()
+    status, output = sweep.run()
+    assert (status, sweep.record.log.read_text()) == (0, log)
+    assert "6 runs, 0 to train" in output
+    assert sweep.mlflow_states() == ["FINISHED"] * 7
+
+
+def test_ctrl_c_leaves_no_process_and_the_same_command_trains_only_what_is_missing(bert, tmp_path):
+    changes = {"conditions": "blind:syntax", "resources": {"trials": 1, "gpu": False}}
+    endless = {"variants": {"endless": {"training.epochs": 100_000}}}
+    sweep = Sweep(tmp_path, settings_for(bert, **changes, **endless))
+    (first,) = plan_for(bert, **changes).runs
+    with sweep.started() as process:
+        sweep.wait(process, lambda: sweep.record.has(first) and sweep.record.started() - {first})
+        assert "running, 1 of 2 runs finished" in typoblind("status", sweep.record.folder).stdout
+        os.killpg(process.pid, signal.SIGINT)
+        sweep.wait(process)
+        output = process.stdout.read()
+    assert (process.returncode, "Traceback" in output) == (130, False)
+    assert sweep.survivors() == []
+    assert "RUNNING" not in sweep.mlflow_states()
+
+    kept = sweep.record.result(first)
+    status, output = sweep.run("--set", "variants={}", "--set", "seeds=[1, 2, 0]")
+    assert (status, "3 runs, 2 to train" in output) == (0, True)
+    assert sweep.record.result(first) == kept
+
+    # Seed 2 came second in its trial. Alone, with the trial's threads, it gives the same.
+    plan = plan_for(bert, **changes, seeds=[2])
+    after = sweep.record.result(plan.entries[0].id)
+    threads = torch.get_num_threads()
+    torch.set_num_threads(after.environment.threads)
+    alone = train_here(plan, tmp_path / "alone", Hardware.of_process(torch.device("cpu"), "auto")).result(after.id)
+    torch.set_num_threads(threads)
+    assert (after.scores, after.alpha) == (alone.scores, alone.alpha)
+
+
+def test_a_failing_run_is_reported_while_the_others_finish(bert, tmp_path):
+    broken = shutil.copytree(bert, tmp_path / "broken")
+    (broken / "model.safetensors").write_bytes(b"not weights")
+    variants = {"broken": {"model.encoder": str(broken), "seeds": 1}}
+    sweep = Sweep(tmp_path, settings_for(bert, conditions="baseline", seeds=2, variants=variants))
+    status, output = sweep.run()
+    assert (status, list(sweep.record.states().values())) == (1, ["finished", "failed", "finished"])
+    assert "pos (broken) baseline seed 0 failed: " in output
+
+
+def test_ray_ends_when_the_command_is_killed(bert, tmp_path):
+    sweep = Sweep(tmp_path, settings_for(bert))
+    with sweep.started() as process:
+        sweep.wait(process, lambda: len(sweep.seen) > 7)
+    deadline = time.monotonic() + 30
+    while sweep.survivors() and time.monotonic() < deadline:
+        time.sleep(0.2)
+    assert sweep.survivors() == []
