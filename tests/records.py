@@ -1,24 +1,26 @@
 """Records with chosen scores, for testing what reads them."""
 
+from typoblind.config.conditions import Condition
 from typoblind.results.record import Record
-from typoblind.results.schema import Entry, Environment, Manifest, Result, Score
+from typoblind.results.schema import Entry, Environment, Manifest, Part, Result, Score
 
 MISSING, DIVERGED = "missing", "diverged"
 
 
-def write_record(folder, scores, *, variant="", fp32=(), tag=""):
+def write_record(folder, scores, *, variant="", fp32=(), tag="", setup=""):
     """`scores` holds each condition's mean by seed. The conditions in `fp32` differ in precision."""
     record, entries = Record(folder), []
     for condition, means in scores.items():
         for seed, mean in enumerate(means):
-            run = f"{tag}{condition.replace(':', '-')}-{seed}"
-            strength = None if condition == "baseline" else 1.0
+            run = f"{tag}{condition.replace(':', '-').replace('/', '-')}-{seed}"
+            strength = 1.0 if Condition.parse(condition).has_heads else None
             place = {"variant": variant, "task": "pos", "condition": condition, "strength": strength}
             entries.append(Entry(id=run, seed=seed, work=1, **place))
             if mean != MISSING:
                 result = _result(entries[-1], mean, "fp32" if condition in fp32 else "bf16")
                 record.write_run(result, {"loss": [3.0, 2.0, 1.0]}, {})
-    record.write_manifest(Manifest(name=folder.name, token=record.token(), settings={}, entries=entries))
+    parts = [Part(task="pos", variant=variant, setup=setup, languages=["en", "fi"])]
+    record.write_manifest(Manifest(name=folder.name, token=record.token(), settings={}, entries=entries, parts=parts))
     return record
 
 

@@ -1,5 +1,6 @@
 """Small encoders, corpora and runs for the tests."""
 
+import itertools
 import os
 import subprocess
 import sys
@@ -8,9 +9,11 @@ from pathlib import Path
 import pytest
 import torch
 
-from typoblind.config.settings import SAMPLE, Sweep
+from typoblind.config.section import SAMPLE
+from typoblind.config.settings import Sweep
 from typoblind.results.record import Record
 from typoblind.sweep.plan import make_plan
+from typoblind.sweep.schedule import Schedule
 from typoblind.training.hardware import Hardware
 from typoblind.training.run import build_network, execute
 
@@ -76,26 +79,78 @@ def settings_for(encoder, **changes):
     return values
 
 
+NO_RECORD = Record(Path(__file__).with_name("no such record"))
+
+
+class Planned:
+    """A plan, and its schedule before anything is trained."""
+
+    def __init__(self, settings):
+        self.plan = make_plan({"": Sweep.model_validate(settings)})
+        self.prepared = self.plan.parts[0].prepared
+        self.corpus = self.prepared.corpus
+        schedule = Schedule(self.plan.recipes, NO_RECORD)
+        self.runs = {entry.id: schedule.runs[entry.id] for entry in schedule.entries}
+        self.entries, self.stages = schedule.entries, [run for run in schedule.runs.values() if run.is_stage]
+
+
 def plan_for(encoder, **changes):
-    return make_plan({"": Sweep.model_validate(settings_for(encoder, **changes))})
+    return Planned(settings_for(encoder, **changes))
 
 
 def network_for(encoder, condition="blind:syntax", hardware=CPU, **changes):
     plan = plan_for(encoder, conditions=condition, **changes)
-    (run,), corpus = plan.runs.values(), plan.parts[0].corpus
-    examples = corpus.sample(run.train_size, run.seed)
-    return build_network(run, corpus, examples, hardware), examples, run
+    (run,) = plan.runs.values()
+    examples = plan.corpus.sample(run.train_size, run.seed)
+    return build_network(run, plan.corpus, examples, hardware, NO_RECORD), examples, run
 
 
-def train_here(plan, folder, hardware=CPU):
-    """A plan's record, trained in this process without Ray."""
-    record = Record(folder)
-    record.write_manifest(plan.manifest(record.token()))
-    corpora = {part.corpus.fingerprint: part.corpus for part in plan.parts}
-    for run in plan.runs.values():
-        if not record.has(run.id):
-            execute(run, corpora[run.corpus], record, hardware)
-    return record
+def train_here(planned, folder, hardware=CPU, train=execute):
+    """A plan's record, with its searches, trained in this process without Ray."""
+    plan, record = planned.plan, Record(folder)
+    while True:
+        schedule = Schedule(plan.recipes, record)
+        record.write_manifest(schedule.manifest(plan.manifest(record.token())))
+        runs = [schedule.runs[entry.id] for entry in schedule.to_train()]
+        if not (runs or schedule.open_quests()):
+            return record
+        for run in runs:
+            train(run, plan.corpora[run.corpus], record, hardware)
+        for quest in schedule.open_quests():
+            from typoblind.sweep.searcher import advance
+
+            advance(quest, record)
+
+
+def write_files(folder, files):
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return folder
+
+
+def pair_rows(language, count, first=0):
+    """Parallel rows with three to a premise. The hypothesis gives the label away."""
+    labels = {"entailment": "yes yes", "neutral": "so so", "contradiction": "not not"}
+    return [
+        (f"{language} {''.join('abdeghiklm'[int(digit)] for digit in str(first + n // 3))}", hint, label)
+        for n, (label, hint) in zip(range(count), itertools.cycle(labels.items()), strict=False)
+    ]
+
+
+def tsv(rows):
+    return "".join("\t".join(row) + "\n" for row in rows)
+
+
+def write_xnli(folder, languages=("en", "es", "tr")):
+    files = {
+        "xnli/train-en.tsv": tsv(pair_rows("en", 96, 1000)),
+        "features.csv": (SAMPLE / "features.csv").read_bytes(),
+    }
+    for language in languages:
+        files[f"xnli/dev-{language}.tsv"] = tsv(pair_rows(language, 60))
+        files[f"xnli/test-{language}.tsv"] = tsv(pair_rows(language, 12, 500))
+    return write_files(folder, files)
 
 
 def conllu(*sentences):

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from typoblind.analysis.report import Results
+    from typoblind.analysis.results import Results
 
 # The libraries read these as they are imported, so they are set before any of them can be.
 for _name, _value in {
@@ -19,9 +19,9 @@ for _name, _value in {
     os.environ.setdefault(_name, _value)
 
 
-def load(folder: str | os.PathLike[str]) -> "Results":
-    """Open a sweep's results, finished or not, as DataFrames."""
-    from typoblind.analysis.report import Results
+def load(*folders: str | os.PathLike[str]) -> "Results":
+    """Open the results of one sweep, or of several together, finished or not."""
+    from typoblind.analysis.results import Results
     from typoblind.results.record import Record
 
-    return Results(Record.find(Path(folder)))
+    return Results([Record.find(Path(folder)) for folder in folders or ["results"]])

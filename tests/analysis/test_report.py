@@ -1,10 +1,18 @@
+import re
+
+import numpy as np
 import pandas as pd
 import pytest
 from records import DIVERGED, MISSING, write_record
 from scipy import stats
 
 import typoblind
+from typoblind.analysis.compare import Cell, compare
 from typoblind.analysis.report import write_report
+from typoblind.analysis.results import Results
+from typoblind.config.conditions import PAPER
+from typoblind.config.errors import UserError
+from typoblind.results.schema import Part
 
 BASE = [80.0, 85.0, 90.0, 95.0]
 WORSE = [79.0, 83.9, 89.1, 94.0]
@@ -12,7 +20,7 @@ BETTER = [81.0, 86.1, 90.9, 96.0]
 
 
 def compared(tmp_path, scores, **options):
-    return write_report(write_record(tmp_path, {"baseline": BASE} | scores, **options)).tests.set_index("condition")
+    return Results([write_record(tmp_path, {"baseline": BASE} | scores, **options)]).tests.set_index("condition")
 
 
 def test_marks_follow_the_paired_test_in_the_direction_fixed_beforehand(tmp_path):
@@ -47,7 +55,7 @@ def test_the_headline_is_the_unweighted_mean_over_languages(tmp_path):
 
 @pytest.mark.parametrize("means", [BASE, [MISSING] * 4])
 def test_the_files_have_their_columns_even_before_any_run_ends(tmp_path, means):
-    write_report(write_record(tmp_path, {"baseline": means, "blind:a": means}))
+    write_report([write_record(tmp_path, {"baseline": means, "blind:a": means})], tmp_path / "report")
     scores, tests = (pd.read_csv(tmp_path / f"report/{name}.csv") for name in ("scores", "tests"))
     shared = {"task", "variant", "condition", "lambda"}
     assert set(scores) >= shared | {"seed", "language", "split", "score", "n"}
@@ -56,6 +64,86 @@ def test_the_files_have_their_columns_even_before_any_run_ends(tmp_path, means):
     assert scores["lambda"].isna().tolist() == (scores["condition"] == "baseline").tolist()
 
 
-def test_a_variants_name_is_no_formula(tmp_path):
-    write_report(write_record(tmp_path, {"baseline": BASE}, variant="=1+1"))
-    assert set(pd.read_csv(tmp_path / "report/scores.csv")["variant"]) == {"'=1+1"}
+def test_a_blinding_is_tested_against_its_placebo_in_a_family_of_its_own(tmp_path):
+    tests = compared(tmp_path, {"blind:a": WORSE, "placebo:a": BETTER, "blind:b": WORSE})
+    (row,) = tests[tests["against"] == "placebo:a"].to_dict("records")
+    p = stats.ttest_rel(WORSE, BETTER, alternative="less").pvalue
+    assert (row["difference"], row["p"], row["p_holm"]) == pytest.approx((-2, p, p))
+    assert tests.loc["blind:b", "p_holm"] == pytest.approx(3 * tests.loc["blind:b", "p"])
+
+
+def test_few_null_sweeps_show_a_mark_and_a_planted_effect_is_found(tmp_path):
+    """A seed moves all conditions alike, and every comparison shares the baseline's noise."""
+    random, template = np.random.default_rng(0), write_record(tmp_path, {"baseline": [0]}).result("baseline-0")
+    parts = {("pos", str(sweep)): Part(task="pos", variant="", setup="") for sweep in range(2100)}
+    cells = {}
+    for _, sweep in parts:
+        seeds = random.normal(85, 1, 5)
+        for condition in PAPER:
+            scores = seeds + random.normal(0, 0.3, 5) - 1.5 * (int(sweep) >= 2000 and condition == "blind:syntax")
+            runs = (
+                template.model_copy(update={"scores": [template.scores[1].model_copy(update={"score": s})]})
+                for s in scores
+            )
+            cells[Cell("pos", sweep, condition, None if condition == "baseline" else 1.0)] = dict(enumerate(runs))
+    tests = compare(cells, parts)
+    tests["marked"], null = tests["mark"] != "", tests["variant"].astype(int) < 2000
+    assert 0.02 < tests[null].groupby("variant")["marked"].any().mean() < 0.06
+    assert tests[~null & (tests["condition"] == "blind:syntax")]["marked"].mean() > 0.9
+
+
+def texts(folder):
+    """The report's text, without its images."""
+    paths = [folder / "index.html", *folder.glob("tables/*")]
+    return {path.name: re.sub(r"base64,[^\"]+", "", path.read_text()) for path in paths}
+
+
+@pytest.mark.parametrize(
+    ("means", "statement"),
+    [([80.0], "one seed allows no test"), (BASE, "the scores are identical"), ([MISSING], "no seed has finished")],
+)
+def test_what_cannot_be_tested_is_said_and_shows_no_nan(tmp_path, means, statement):
+    write_report([write_record(tmp_path, {"baseline": means, "blind:a": means})], tmp_path / "report")
+    written = texts(tmp_path / "report")
+    assert statement in written["index.html"]
+    assert not any(re.search(r"\bnan\b", text, re.IGNORECASE) for text in written.values())
+
+
+def test_missing_failed_and_diverged_runs_are_shown(tmp_path):
+    record = write_record(tmp_path, {"baseline": BASE, "blind:a": [79, DIVERGED, MISSING, MISSING]})
+    record.write_failure("blind-a-2", "boom")
+    write_report([record], record.report)
+    assert "(1 diverged, 1 failed, 1 missing)" in texts(record.report)["table1.md"]
+
+
+def test_sweeps_are_pooled_only_where_their_set_up_is_the_same(tmp_path):
+    write_record(tmp_path / "a", {"baseline": BASE})
+    write_record(tmp_path / "b", {"blind:x": WORSE})
+    write_record(tmp_path / "c", {"blind:y": WORSE}, setup="other")
+    results = typoblind.load(tmp_path / "a", tmp_path / "b", tmp_path / "c")
+    assert results.summary["variant"].tolist() == ["a", "a", "c"]
+    assert results.tests[["condition", "mark"]].values.tolist() == [["blind:x", "worse"]]
+
+
+def test_a_report_replaces_its_own_files_and_no_others(tmp_path):
+    record = write_record(tmp_path / "s", {"baseline": BASE, "blind:a": WORSE, "placebo:a": WORSE})
+    write_report([record], record.report)
+    (record.report / "tables/mine.tex").write_text("mine")
+    assert (record.report / "tables/placebos-pos.tex").exists()
+    write_report([write_record(tmp_path / "s", {"baseline": BASE})], record.report, if_stale=True)
+    assert sorted(path.name for path in record.report.glob("tables/[pm]*")) == ["mine.tex"]
+    with pytest.raises(UserError, match="no report"):
+        write_report([record], tmp_path)
+
+
+def test_names_stay_text(tmp_path):
+    names = {"baseline": BASE, "blind:<b>&_%": WORSE, "blind:$\\frac$[x]": WORSE}
+    write_report([write_record(tmp_path, names, variant="=1+1")], tmp_path / "report")
+    written = texts(tmp_path / "report")
+    assert "blind:&lt;b&gt;&amp;_%" in written["index.html"]
+    assert "<b>" not in "".join(written.values())
+    assert r"blind:\textless{}b\textgreater{}\&\_\%" in written["table1-_1_1.tex"]
+    assert r"blind:\$\textbackslash{}frac\${[}x{]}" in written["table1-_1_1.tex"]
+    for path in (tmp_path / "report").glob("*.csv"):
+        assert set(pd.read_csv(path)["variant"]) <= {"'=1+1"}
+    assert set(pd.read_csv(tmp_path / "report/scores.csv")["condition"]) == set(names)

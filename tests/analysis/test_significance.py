@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 from scipy import stats
 from statsmodels.stats.multitest import multipletests
+from statsmodels.stats.power import TTestPower
+from statsmodels.stats.weightstats import ttost_paired
 
 from typoblind.analysis.significance import holm, paired_test
 
@@ -31,6 +33,21 @@ def test_an_effect_in_the_unexpected_direction_is_stated():
     assert "better, against" in paired_test([1, 1.1, 0.9], expects_gain=False).note
     assert "worse, against" in paired_test([-1, -1.1, -0.9], expects_gain=True).note
     assert not paired_test([1, -0.5, 0.9], expects_gain=False).note
+
+
+@pytest.mark.parametrize("shift", [0, 0.3, -0.7])
+def test_equivalence_agrees_with_statsmodels(shift):
+    a, b = np.random.default_rng(0).normal(90, 0.2, (2, 5))
+    ours = paired_test(a + shift - b, expects_gain=False).p_equivalent(0.5)
+    assert ours == pytest.approx(ttost_paired(a + shift, b, -0.5, 0.5)[0])
+
+
+@pytest.mark.parametrize("spread", [0.2, 0.5, 3])
+@pytest.mark.parametrize("level", [0.05, 0.05 / 16])
+def test_seeds_needed_agree_with_statsmodels(spread, level):
+    needed = paired_test([-spread, 0, spread], expects_gain=False).seeds_needed(0.5, level)
+    fewer, enough = (TTestPower().power(0.5 / spread, n, level, alternative="larger") for n in (needed - 1, needed))
+    assert fewer < 0.8 <= enough
 
 
 def test_holm_agrees_with_statsmodels_and_counts_missing_comparisons():

@@ -32,8 +32,8 @@ def test_a_mistake_gets_one_line_and_status_2(tmp_path):
 def test_plan_lists_data_features_and_runs_and_writes_nothing(bert, tmp_path):
     (tmp_path / "s.yaml").write_text(json.dumps(settings_for(bert, seeds=2, data={"train_size": 5})))
     output = invoke("plan", tmp_path / "s.yaml", "--out", tmp_path / "out")
-    assert re.search(r"fi Finnish +Uralic +fi_sample +5 / 16 +4 / 4 +8 / 8", output)
-    assert "object_verb" in output
+    assert re.search(r"fi Finnish +- +Uralic +fi_sample +5 / 16 +4 / 4 +8 / 8 +0.0% +0.0%", output)
+    assert "object_verb 4, adposition 4" in output
     assert "6 runs, 6 to train" in output
     assert not (tmp_path / "out").exists()
 
@@ -41,7 +41,7 @@ def test_plan_lists_data_features_and_runs_and_writes_nothing(bert, tmp_path):
 @pytest.mark.parametrize(
     ("override", "message"),
     [
-        ("languages=[en, sw]", r"no POS data for sw \(Swahili\)"),
+        ("languages=[en, sw]", r"no pos data for sw \(Swahili\)"),
         ("model.encoder=./nowhere", "lacks config.json"),
         ("data.max_length=500", "at most 130"),
         ("seeds=50000", "150,000 runs and the limit"),
@@ -57,7 +57,7 @@ def test_report_and_status_show_marks_and_gaps(tmp_path):
     scores = {"baseline": [80, 85, 90], "blind:[red]": [79, 83.9, 89.1], "predict:a": [81, DIVERGED, MISSING]}
     write_record(tmp_path / "s", scores)
     table = invoke("report", tmp_path)
-    assert re.search(r"blind:\[red\] λ=1 +3 +84.00 +− +-1.00 +-1.25, -0.75 +0.002 +0.003", table)
+    assert re.search(r"blind:\[red\] λ=1 +3 +84.00 +− +−1.00 +\[−1.25, −0.75\] +0.002 +0.003", table)
     assert re.search(r"predict:a λ=1 +1/3 +81.00 +\+1.00 *\n", table)
     assert "1 diverged run(s)" in table
     assert "s: stopped, 7 of 9 runs finished" in invoke("status", tmp_path / "s")
@@ -79,6 +79,7 @@ def test_ui_serves_the_sweep_on_loopback_and_stops_whole(tmp_path):
     with subprocess.Popen(command("ui", tmp_path, "--port", port), stdout=subprocess.PIPE, text=True) as ui:
         try:
             experiment = re.search(r"#/experiments/(\d+)", ui.stdout.readline())[1]
+            assert "holds every finished run" in ui.stdout.readline()
             request = urllib.request.Request(
                 f"http://127.0.0.1:{port}/api/2.0/mlflow/runs/search",
                 json.dumps({"experiment_ids": [experiment]}).encode(),
@@ -90,7 +91,7 @@ def test_ui_serves_the_sweep_on_loopback_and_stops_whole(tmp_path):
             listening = {c.laddr.ip for p in servers for c in p.net_connections() if c.status == "LISTEN"}
         finally:
             ui.send_signal(signal.SIGTERM)
-    assert (names, listening) == ({"s", "pos baseline seed 0"}, {"127.0.0.1"})
+    assert (names, listening) == ({"s", "pos baseline seed 0", "pos baseline summary"}, {"127.0.0.1"})
     assert all(not p.is_running() or p.status() == psutil.STATUS_ZOMBIE for p in servers)
 
 

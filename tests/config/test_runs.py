@@ -4,8 +4,10 @@ import pytest
 from support import plan_for
 
 from typoblind.config.conditions import Condition
-from typoblind.config.runs import METHOD, EncoderFiles, Group, Run
-from typoblind.config.settings import SAMPLE, Model, Training
+from typoblind.config.groups import Group
+from typoblind.config.runs import METHOD, EncoderFiles, Run
+from typoblind.config.section import SAMPLE
+from typoblind.config.settings import Model, Training
 
 
 def test_ids_and_the_defaults_that_they_leave_out_stay_as_released():
@@ -36,6 +38,8 @@ def test_ids_and_the_defaults_that_they_leave_out_stay_as_released():
         ({"lambda": {"blind": 2}}, [True, False, True]),
         ({"training": {"typology_lr": 0.01}}, [True, False, False]),
         ({"typology": {"groups": {"syntax": ["adposition"]}}}, [True, False, False]),
+        ({"adversary": {"head": "mlp"}}, [True, False, False]),
+        ({"adversary": {"schedule": "constant"}}, [True, False, True]),
         ({"training": {"epochs": 3}}, [False] * 3),
         ({"model": {"width": 8}}, [False] * 3),
         ({"data": {"train_size": 3}}, [False] * 3),

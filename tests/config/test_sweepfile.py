@@ -41,7 +41,15 @@ def test_paper_stands_for_nine_conditions(load):
 )
 def test_lambda(load, text, overrides, blind, predict):
     strengths = load(f"lambda: {text}", *overrides)[""].strengths
-    assert (strengths.blind, strengths.predict) == (blind, predict)
+    assert (strengths.blind.values, strengths.predict.values) == (blind, predict)
+
+
+def test_a_search_serves_both_modes_until_one_is_set_apart(load):
+    text = "lambda: {search: [0.01, 10], also: 1}\ntraining: {epochs: 2, lr: {search: [1e-5, 1e-4], trials: 3}}"
+    sweep = load(text, "lambda.trials=5", "lambda.predict.trials=2")[""]
+    assert (sweep.strengths.blind.searched.trials, sweep.strengths.predict.searched.trials) == (5, 2)
+    assert (sweep.strengths.blind.values, sweep.training.epochs) == ((1,), 2)
+    assert {name: searched.search for name, searched in sweep.searched.items()} == {"lr": (1e-5, 1e-4)}
 
 
 def test_variants_change_only_what_they_name(load):
@@ -50,7 +58,7 @@ def test_variants_change_only_what_they_name(load):
         "training.batch_size=4",
     )
     seen = {name: (s.data.train_size, s.training.epochs, s.training.lr) for name, s in sweeps.items()}
-    assert seen == {"": (1000, 7, 1e-4), "a": (9, 7, 1e-4), "10": (1000, 1, 1e-4)}
+    assert seen == {"": ("paper", 7, 1e-4), "a": (9, 7, 1e-4), "10": ("paper", 1, 1e-4)}
     assert {sweep.training.batch_size for sweep in sweeps.values()} == {4}
 
 
@@ -80,6 +88,20 @@ def test_paths_start_from_the_sweep_file_but_from_the_shell_on_the_command_line(
         ("tasks: [poss]", "did you mean 'pos'"),
         ("variants:\n  a: {data.trainsize: 1}", ":2: variants.a.data.trainsize: .*'train_size'"),
         ("variants: {a: {resources.workers: 2}}", "for the whole sweep"),
+        ("seeds: 1\nlambda:\n  trials: 3\n  search: [0, 1]", ":4: lambda.*search: .*start above 0"),
+        ("lambda: {search: [2, 1]}", "first value must be below"),
+        ("lambda: {search: 1}", "lowest and the highest"),
+        ("lambda: {search: [1, 2], trails: 3}", "did you mean 'trials'"),
+        ("lambda: {trials: 3}", "search: missing"),
+        ("lambda: {search: [1, 2], rule: fooled}", "under lambda.blind"),
+        ("lambda: {placebo: 2}", "unknown key"),
+        ("training: {typology_lr: {search: [0.1, 1]}}", "training.typology_lr: .*baseline"),
+        ("training: {epochs: {search: [0.5, 3]}}", "training.epochs: 0.5 is no value"),
+        ("training: {lrr: {search: [0.1, 1]}}", "did you mean 'lr'"),
+        ("data: {train_size: 0}", "data.train_size: should be greater"),
+        ("conditions: ['placebo:language']", "controls nothing"),
+        ("corpora: {mine: {files: a/b.txt}}", "corpora.mine.files: needs {lang}"),
+        ("corpora: {ner: {hub: a/b}}", "a name other than"),
         ("", "not a sweep file"),
     ],
 )

@@ -1,3 +1,5 @@
+import dataclasses
+
 import numpy as np
 import pytest
 import torch
@@ -17,7 +19,9 @@ def padded_states(model, examples):
     rows = torch.from_numpy(examples.pieces).split(examples.lengths.tolist())
     ids = pad_sequence(rows, batch_first=True, padding_value=model.config.pad_token_id)
     mask = pad_sequence([torch.ones_like(row) for row in rows], batch_first=True)
-    return model(input_ids=ids, attention_mask=mask).last_hidden_state[mask.bool()]
+    seconds = (torch.arange(len(row)) >= len(row) - count for row, count in zip(rows, examples.seconds, strict=True))
+    segments = pad_sequence([second.long() for second in seconds], batch_first=True)
+    return model(input_ids=ids, attention_mask=mask, token_type_ids=segments).last_hidden_state[mask.bool()]
 
 
 def gradient_pairs(ours, theirs, trained, first_position):
@@ -52,6 +56,8 @@ def test_packed_outputs_and_gradients_equal_padded_transformers(request, name, r
     folder = request.getfixturevalue(name)
     _, examples, _ = network_for(folder, "baseline")
     examples = examples.take(np.arange(0, len(examples), 5))
+    if name != "xlmr":  # which has one segment
+        examples = dataclasses.replace(examples, seconds=np.arange(len(examples.lengths)) % 4)
     batch = pack(examples, torch.device(device))
     assert len(batch.sources_RS) < len(examples), "some sentences should share a row"
 

@@ -1,10 +1,9 @@
 import pytest
 import torch
-from support import network_for
+from support import network_for, plan_for
 from torch.nn.functional import cross_entropy
 
-from typoblind.config.conditions import Condition
-from typoblind.config.runs import Group
+from typoblind.config.groups import Group
 from typoblind.data.batches import pack
 from typoblind.model.typology import TypologyHeads, gradient_scale
 
@@ -69,8 +68,22 @@ def test_a_batch_with_no_annotation_costs_nothing():
     assert not heads.linear.weight.grad.any()
 
 
-def test_blinding_ramps_to_minus_lambda_and_predicting_holds_lambda():
-    blind, predict = Condition("blind", "syntax"), Condition("predict", "syntax")
-    ramp = [gradient_scale(blind, 2.0, progress) for progress in (0, 0.1, 1)]
-    assert ramp == pytest.approx([0, -0.92423, -1.99982], abs=1e-5)
-    assert [gradient_scale(predict, 2.0, progress) for progress in (0, 1)] == [2, 2]
+def test_blinding_ramps_to_minus_lambda_and_predicting_holds_lambda(bert):
+    def scales(condition, **changes):
+        (run,) = plan_for(bert, conditions=condition, **{"lambda": 2}, **changes).runs.values()
+        return [gradient_scale(run, progress) for progress in (0, 0.1, 1)]
+
+    assert scales("blind:syntax") == scales("placebo:syntax") == pytest.approx([0, -0.92423, -1.99982], abs=1e-5)
+    assert scales("blind:syntax", adversary={"schedule": "constant"}) == [-2] * 3
+    assert scales("predict:syntax") == [2] * 3
+
+
+def test_the_heads_can_be_an_mlp_on_mean_word_vectors(bert):
+    network, examples, _ = network_for(bert, adversary={"reads": "mean", "head": "mlp"})
+    batch = pack(examples, torch.device("cpu"))
+    words = network.eval().encoder(batch)[batch.reads_T].split(examples.targets.tolist())
+    windows = batch.languages_W.bincount()
+    expected, _ = network.typology(torch.stack([part.mean(0) for part in words]), batch.languages_W, windows)
+    loss = network(batch, len(batch.labels_T), windows, -1.0).typology
+    torch.testing.assert_close(loss, expected)
+    assert gradients(network, loss)["typology.hidden.0.weight"].any()

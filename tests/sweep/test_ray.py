@@ -14,7 +14,7 @@ import numpy as np
 import psutil
 import pytest
 import torch
-from support import command, plan_for, settings_for, train_here, typoblind
+from support import SYNTAX, command, plan_for, settings_for, train_here, typoblind, write_xnli
 
 from typoblind.results.record import Record
 from typoblind.tracking.store import open_experiment
@@ -45,19 +45,20 @@ class Sweep:
         self.seen = set()
 
     @contextmanager
-    def started(self, *arguments, traced=False):
+    def started(self, *arguments, traced=False, verb="run"):
         prefix = ISOLATED if CAN_ISOLATE else []
         if traced and CAN_TRACE:
             prefix = [*prefix, "strace", "-DDD", "-f", "-qq", "-yy", "--seccomp-bpf", "-e", CALLS, "-o", self.trace]
         # The tests are offline by a switch that users do not set.
         environment = {name: value for name, value in os.environ.items() if "OFFLINE" not in name or not CAN_ISOLATE}
         with subprocess.Popen(
-            [*prefix, *command("run", self.file, "--out", self.folder / "results", *arguments)],
+            [*prefix, *command(verb, self.file, "--out", self.folder / "results", *arguments)],
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
             env=environment,
             start_new_session=True,
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background shell ignores it
         ) as process:
             try:
                 yield process
@@ -66,7 +67,7 @@ class Sweep:
 
     def wait(self, process, until=lambda: False):
         """Notes every process that the command starts, until it ends."""
-        deadline = time.monotonic() + 400
+        deadline = time.monotonic() + 300
         while process.poll() is None and not until():
             assert time.monotonic() < deadline
             with suppress(psutil.Error):
@@ -131,7 +132,7 @@ def test_a_sweep_ends_with_its_table_its_files_and_its_runs_in_mlflow(two_worker
     assert "pid=" not in output
     assert "pid=" in sweep.record.log.read_text()
     assert {path.name for path in sweep.record.report.iterdir()} >= {"scores.csv", "tests.csv"}
-    assert sweep.mlflow_states() == ["FINISHED"] * 7
+    assert sweep.mlflow_states() == ["FINISHED"] * 10
     assert not sweep.record.work.exists()
     assert sweep.survivors() == []
 
@@ -174,7 +175,7 @@ def test_a_finished_sweep_starts_no_ray(two_workers):
     status, output = sweep.run()
     assert (status, sweep.record.log.read_text()) == (0, log)
     assert "6 runs, 0 to train" in output
-    assert sweep.mlflow_states() == ["FINISHED"] * 7
+    assert sweep.mlflow_states() == ["FINISHED"] * 10
 
 
 def test_ctrl_c_leaves_no_process_and_the_same_command_trains_only_what_is_missing(bert, tmp_path):
@@ -182,7 +183,7 @@ def test_ctrl_c_leaves_no_process_and_the_same_command_trains_only_what_is_missi
     endless = {"variants": {"endless": {"training.epochs": 100_000}}}
     sweep = Sweep(tmp_path, settings_for(bert, **changes, **endless))
     (first,) = plan_for(bert, **changes).runs
-    with sweep.started() as process:
+    with sweep.started(traced=True) as process:
         sweep.wait(process, lambda: sweep.record.has(first) and sweep.record.started() - {first})
         assert "running, 1 of 2 runs finished" in typoblind("status", sweep.record.folder).stdout
         os.killpg(process.pid, signal.SIGINT)
@@ -191,6 +192,7 @@ def test_ctrl_c_leaves_no_process_and_the_same_command_trains_only_what_is_missi
     assert (process.returncode, "Traceback" in output) == (130, False)
     assert sweep.survivors() == []
     assert "RUNNING" not in sweep.mlflow_states()
+    assert not CAN_TRACE or beyond_loopback(sweep.trace.read_text()) == []
 
     kept = sweep.record.result(first)
     status, output = sweep.run("--set", "variants={}", "--set", "seeds=[1, 2, 0]")
@@ -217,11 +219,54 @@ def test_a_failing_run_is_reported_while_the_others_finish(bert, tmp_path):
     assert "pos (broken) baseline seed 0 failed: " in output
 
 
-def test_ray_ends_when_the_command_is_killed(bert, tmp_path):
-    sweep = Sweep(tmp_path, settings_for(bert))
-    with sweep.started() as process:
-        sweep.wait(process, lambda: len(sweep.seen) > 7)
+def test_a_search_that_is_killed_ends_as_an_undisturbed_one_and_leaves_no_ray_behind(bert, tmp_path):
+    changes = {
+        "conditions": "predict:syntax",
+        "lambda": {"search": [0.01, 10], "trials": 2},
+        "resources": {"precision": "fp32", "gpu": False, "cpus": 1},
+    }
+    sweep = Sweep(tmp_path, settings_for(bert, **changes))
+
+    def points():
+        return [
+            point for path in sweep.record.folder.glob("searches/*.json") for point in sweep.record.points(path.stem)
+        ]
+
+    with sweep.started(verb="tune") as process:
+        sweep.wait(process, lambda: len(points()) == 2)
+    assert len(sweep.record.ended()) == 1
     deadline = time.monotonic() + 30
     while sweep.survivors() and time.monotonic() < deadline:
         time.sleep(0.2)
     assert sweep.survivors() == []
+
+    status, output = sweep.run()
+    assert status == 0, output
+    (resumed,), (undisturbed,) = (
+        r.manifest().searches for r in (sweep.record, train_here(plan_for(bert, **changes), tmp_path / "b"))
+    )
+    assert [(t.point, t.status) for t in resumed.trials] == [(t.point, t.status) for t in undisturbed.trials]
+    assert [entry.strength for entry in sweep.record.manifest().entries] == [resumed.choice["lambda"]]
+    assert len(sweep.record.ended()) == 3
+    assert sweep.mlflow_states() == ["FINISHED"] * 6  # the sweep, its search, two trials, a run and its summary
+
+
+def test_nine_conditions_of_xnli_share_one_english_stage_a_seed(bert, tmp_path):
+    changes = {
+        "tasks": "xnli",
+        "languages": ["en", "es", "tr"],
+        "conditions": "paper",
+        "seeds": 2,
+        "data": {"dir": str(write_xnli(tmp_path / "data")), "train_size": 8},
+        "typology": {"groups": dict.fromkeys(["syntax", "morphology", "phonology"], SYNTAX)},
+        "resources": {"gpu": False},
+    }
+    sweep = Sweep(tmp_path, settings_for(bert, **changes))
+    status, output = sweep.run()
+    assert status == 0, output
+    manifest = sweep.record.manifest()
+    stages = {entry.seed: sweep.record.result(entry.id) for entry in manifest.helpers}
+    assert (len(stages), len(manifest.entries), len(sweep.record.ended())) == (2, 18, 20)
+    for entry in manifest.entries:
+        result, stage = sweep.record.result(entry.id), stages[entry.seed]
+        assert (result.settings["english_stage"], result.started > stage.started) == (stage.id, True)

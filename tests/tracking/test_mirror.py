@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 from records import MISSING, write_record
 
-from typoblind.analysis.report import Results
+from typoblind.analysis.results import Results
+from typoblind.results.record import Record
 from typoblind.results.schema import Progress
 from typoblind.tracking.follow import follow
 from typoblind.tracking.mirror import Mirror
@@ -24,11 +25,9 @@ def folder(out, request):
     return out / request.node.name
 
 
-def stored(folder):
+def stored(folder, kind="run"):
     client, experiment = open_experiment(folder.parent, folder.name)
-    runs = client.search_runs([experiment])
-    children = [run for run in runs if "mlflow.parentRunId" in run.data.tags]
-    return client, [run for run in runs if run not in children], children
+    return client, *([*client.search_runs([experiment], f"params.kind = '{name}'")] for name in ("sweep", kind))
 
 
 def test_a_sweep_is_a_parent_with_tests_and_children_with_results(folder, tmp_path):
@@ -39,8 +38,11 @@ def test_a_sweep_is_a_parent_with_tests_and_children_with_results(folder, tmp_pa
     assert (folder.parent / "mlflow.db").exists()
     assert [run.data.tags["mlflow.parentRunId"] for run in children] == [parent.info.run_id] * 6
     assert {run.info.status for run in [parent, *children]} == {"FINISHED"}
-    (p,) = (value for name, value in parent.data.metrics.items() if name.endswith("/p"))
-    assert p == Results(record).tests["p"].item()
+    summaries = {run.data.params["group"]: run.data.metrics for run in stored(folder, "summary")[2]}
+    assert summaries.keys() == {"", "<b>&_%"}
+    expected = Results([record]).tests[["difference", "p", "p_holm"]].iloc[0].to_dict()
+    assert summaries["<b>&_%"].items() >= expected.items()
+    assert "report/index.html" in [file.path for file in client.list_artifacts(parent.info.run_id, "report")]
 
     (child,) = (run for run in children if run.info.run_name == "pos blind:<b>&_% λ=1 seed 1")
     assert child.data.params.items() >= {"condition": "blind:<b>&_%", "lambda": "1.0", "seed": "1"}.items()
@@ -69,12 +71,21 @@ def test_curves_are_live_and_never_logged_twice(folder):
 def test_more_seeds_update_the_parent_and_other_settings_get_a_new_one(folder):
     Mirror(write_record(folder, {"baseline": [80]})).close()
     Mirror(write_record(folder, {"baseline": [80, 70]})).close()
-    _, (parent,), children = stored(folder)
-    assert (parent.data.metrics["pos/baseline/test"], len(children)) == (75, 2)
+    _, (parent,), (summary,) = stored(folder, "summary")
+    assert (summary.data.metrics["test/mean"], len(stored(folder)[2])) == (75, 2)
 
     Mirror(write_record(folder, {"baseline": [10]}, tag="changed")).close()
-    _, parents, _ = stored(folder)
-    assert [run.data.metrics["pos/baseline/test"] for run in parents] == [10, 75]
+    _, parents, summaries = stored(folder, "summary")
+    assert [run.data.metrics["test/mean"] for run in summaries] == [10, 75]
+    assert [run.data.tags["mlflow.parentRunId"] for run in summaries] == [parents[0].info.run_id, parent.info.run_id]
+
+
+def test_results_that_were_moved_get_their_images_again(tmp_path):
+    Mirror(write_record(tmp_path / "old/s", {"baseline": [80]})).close()
+    folder = (tmp_path / "old").rename(tmp_path / "new") / "s"
+    Mirror(Record(folder)).close()
+    client, _, (child,) = stored(folder)
+    assert "alpha.png" in [file.path for file in client.list_artifacts(child.info.run_id)]
 
 
 def test_an_outage_is_only_a_warning_and_the_record_fills_it_in(folder, monkeypatch):

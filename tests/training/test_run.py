@@ -8,7 +8,7 @@ import torch
 from support import DEVICES, conllu, plan_for, train_here
 
 from typoblind.config.runs import METHOD
-from typoblind.config.settings import SAMPLE
+from typoblind.config.section import SAMPLE
 from typoblind.training.hardware import Hardware
 
 

@@ -1,22 +1,87 @@
-"""Figures. They use no pyplot state, so any thread may draw them."""
+"""Figures against λ: a condition's effect, and the trials of a search."""
 
-import numpy as np
 import pandas as pd
-from matplotlib import colormaps
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, NullFormatter
+
+from typoblind.analysis.heatmaps import plain
+from typoblind.results.schema import Search
+
+_STYLES = {"blind": ("#b2182b", "o"), "placebo": ("#666666", "s"), "predict": ("#2166ac", "^")}
 
 
-def alpha_heat_map(alpha: pd.DataFrame, title: str) -> Figure:
-    """The diagonal is greyed out: near 0.9, it would leave the sharing weights all one colour."""
-    count = len(alpha)
-    side = max(4.5, 0.2 * count + 2)
-    figure = Figure(figsize=(side + 1, side), layout="constrained")
-    axes = figure.subplots()
-    shared = np.ma.masked_array(alpha.to_numpy(), np.eye(count, dtype=bool))
-    image = axes.imshow(shared, cmap=colormaps["viridis"].with_extremes(bad="lightgrey"))
-    axes.set_xticks(range(count), list(alpha.columns), rotation=90 if count > 15 else 0)
-    axes.set_yticks(range(count), list(alpha.index))
-    axes.set(xlabel="Layer of language", ylabel="Input language")
-    axes.set_title(title, parse_math=False)
-    figure.colorbar(image, label="α (diagonal left out)", shrink=0.8)
+def _log_axis(axes: Axes, values: pd.Series, label: str) -> None:
+    """With a place for 0, if that is among the values."""
+    positive = values[values > 0]
+    if len(positive) < len(values) and len(positive):
+        axes.set_xscale("symlog", linthresh=positive.min(), linscale=0.4)
+        axes.set_xlim(-0.2 * positive.min(), 1.4 * positive.max())
+    elif len(positive):
+        axes.set_xscale("log")
+    axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+    axes.xaxis.set_minor_formatter(NullFormatter())
+    if len(positive) and (values.nunique() <= 5 or positive.max() < 10 * positive.min()):
+        ticks = values.unique() if values.nunique() <= 5 else [positive.min(), positive.max()]
+        axes.set_xticks([*ticks])
+    axes.set_xlabel(label)
+    axes.spines[["top", "right"]].set_visible(False)
+
+
+def _panels(count: int) -> tuple[Figure, list[Axes]]:
+    columns = min(count, 4)
+    rows = -(-count // columns)
+    figure = Figure(figsize=(3.6 * columns + 0.4, 3.1 * rows), layout="constrained")
+    return figure, [figure.add_subplot(rows, columns, number + 1) for number in range(count)]
+
+
+def dose_figure(tests: pd.DataFrame) -> Figure | None:
+    """From one part's tests against the baseline: a panel for each group that has a condition with several λ."""
+    tests = tests.dropna(subset=["lambda", "difference"]).sort_values("lambda", kind="stable")
+    tests = tests.assign(group=[condition.partition(":")[2] for condition in tests["condition"]])
+    groups = [(name, rows) for name, rows in tests.groupby("group", sort=False) if rows["condition"].duplicated().any()]
+    if not groups:
+        return None
+    figure, panels = _panels(len(groups))
+    for axes, (name, rows) in zip(panels, groups, strict=True):
+        axes.axhline(0, color="black", linewidth=0.6)
+        for shift, (mode, (colour, marker)) in zip((1, 1.03, 0.97), _STYLES.items(), strict=True):
+            if len(own := rows[rows["condition"] == f"{mode}:{name}"]):
+                margins = (own["ci_high"] - own["difference"]).fillna(0)
+                axes.errorbar(
+                    shift * own["lambda"], own["difference"], margins, color=colour, marker=marker, label=mode
+                )
+        _log_axis(axes, rows["lambda"], "λ")
+        axes.set_title(plain(str(name)))
+        if axes is not panels[0]:
+            axes.sharey(panels[0])
+    panels[0].autoscale(axis="y")
+    panels[0].set_ylabel("Points from baseline, 95% interval")
+    panels[0].legend(frameon=False)
+    return figure
+
+
+def search_figure(search: Search, trials: pd.DataFrame) -> Figure:
+    """Dev score, the adversary and leakage against λ; or dev score against each searched setting."""
+    views = [(name, "Dev score", {"dev": "dev"}) for name in search.space]
+    if "lambda" in search.space:
+        heads = {"adversary_loss": "typology heads", "prior_entropy": "the prior's entropy"}
+        probes = {"probe_sentences": "new sentences", "probe_languages": "new languages", "probe_shuffled": "shuffled"}
+        views += [("lambda", "Loss, last third of training", heads), ("lambda", "Fresh linear probe, %", probes)]
+    figure, panels = _panels(len(views))
+    for axes, (name, label, lines) in zip(panels, views, strict=True):
+        rows = trials.sort_values(name)
+        ended = rows[rows["status"] == "finished"]
+        for column, legend in lines.items():
+            reference = column in {"prior_entropy", "probe_shuffled"}
+            style = {"color": "0.4", "linestyle": "--"} if reference else {"marker": "o", "markersize": 4}
+            axes.plot(ended[name], ended[column], label=legend, **style)  # type: ignore[arg-type]
+        for number, value in enumerate(rows.loc[rows["status"] == "diverged", name]):
+            axes.axvline(value, color="#b2182b", linestyle=":", label="" if number else "diverged")
+        if search.choice:
+            axes.axvline(search.choice[name], color="#1b7837", linewidth=1, label=f"chosen: {search.choice[name]:g}")
+        _log_axis(axes, rows[name], name.replace("lambda", "λ"))
+        axes.set_ylabel(label)
+        axes.legend(frameon=False, fontsize=8)
+    figure.suptitle(plain(search.name))
     return figure

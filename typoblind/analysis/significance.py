@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import special
 
 LEVEL = 0.05
+POWER = 0.8
 _ROUNDING = 1e-9
 
 
@@ -21,6 +22,23 @@ class Paired:
     ci_high: float = math.nan
     p: float = math.nan
     note: str = ""
+    error: float = math.nan
+    """The standard error of the difference."""
+
+    def p_equivalent(self, margin: float) -> float:
+        """Two one-sided tests (TOST): the p against a difference of `margin` or more, either way."""
+        return float(special.stdtr(self.seeds - 1, (abs(self.difference) - margin) / self.error))
+
+    def seeds_needed(self, difference: float, level: float) -> float:
+        """For the one-tailed test to find `difference` with `POWER`, if the spread is as observed."""
+        if math.isnan(self.error):
+            return math.nan
+        effect = difference / (self.error * math.sqrt(self.seeds))
+        # The normal approximation is a few seeds too hopeful, so the answer lies just above it.
+        least = max(2, int(((special.ndtri(1 - level) + special.ndtri(POWER)) / effect) ** 2))
+        seeds = np.arange(least, least + 30, dtype=float)
+        misses = special.nctdtr(seeds - 1, effect * np.sqrt(seeds), special.stdtrit(seeds - 1, 1 - level))
+        return float(seeds[np.argmax(np.nan_to_num(misses) <= 1 - POWER)])
 
 
 def paired_test(differences: ArrayLike, *, expects_gain: bool) -> Paired:
@@ -40,7 +58,7 @@ def paired_test(differences: ArrayLike, *, expects_gain: bool) -> Paired:
     p = float(special.stdtr(seeds - 1, (-mean if expects_gain else mean) / error))
     unexpected = mean + margin < 0 if expects_gain else mean - margin > 0
     note = f"{'worse' if expects_gain else 'better'}, against the expected direction" if unexpected else ""
-    return Paired(seeds, mean, mean - margin, mean + margin, p, note)
+    return Paired(seeds, mean, mean - margin, mean + margin, p, note, error)
 
 
 def holm(p: ArrayLike) -> NDArray[np.float64]:

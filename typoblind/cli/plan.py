@@ -4,53 +4,90 @@ from collections import defaultdict
 
 from typoblind.cli.console import console, new_table, say
 from typoblind.config.languages import language_name
+from typoblind.data.prepare import Counts
 from typoblind.data.text import SPLITS
 from typoblind.results.record import Record
-from typoblind.results.schema import Entry
-from typoblind.sweep.plan import Part, Plan
+from typoblind.sweep.plan import Plan, Planned
+from typoblind.sweep.schedule import Schedule
 
 
 def show_plan(plan: Plan, record: Record) -> None:
-    for part in plan.parts:
-        say(f"{part.name}: {len(part.counts)} languages; sentences used / found")
-        _show_data(part)
-        _show_groups(part)
-        _show_runs([e for e in plan.entries if (e.task, e.variant) == (part.task, part.variant)], record)
-    for note in plan.notes:
+    schedule = Schedule(plan.recipes, record)
+    for planned in plan.parts:
+        _show_data(planned)
+        _show_groups(planned)
+        _show_runs(planned, schedule)
+    for note in (*plan.notes, *schedule.skipped):
         say(note)
-    missing = sum(not record.has(run) for run in plan.runs)
-    say(f"{len(plan.runs)} runs, {missing} to train, in {record.folder}")
+    say(f"{count_line(schedule)}, in {record.folder}")
 
 
-def _show_data(part: Part) -> None:
-    table = new_table(["Language", "Family", "Source"], list(SPLITS))
-    for language, counts in part.counts.items():
-        sizes = {name: f"{used:,} / {counts.found[name]:,}" for name, used in counts.used.items()}
+def count_line(schedule: Schedule) -> str:
+    later = schedule.later_runs
+    return f"{len(schedule.runs) + later} runs, {len(schedule.to_train()) + later} to train"
+
+
+def _sizes(counts: Counts) -> dict[str, str]:
+    return {name: f"{used:,} / {counts.found[name]:,}" for name, used in counts.used.items()}
+
+
+def _losses(counts: Counts) -> str:
+    losses = [f"{count:,} dropped ({reason})" for reason, count in counts.dropped.items()]
+    return ", ".join(losses + [f"{counts.cut:,} cut to data.max_length"] * bool(counts.cut))
+
+
+def _show_data(planned: Planned) -> None:
+    part, prepared = planned.recipe.part, planned.prepared
+    labels = " ".join(prepared.corpus.labels[:30]) + " …" * (len(prepared.corpus.labels) > 30)
+    say(f"{part.label}: {len(prepared.counts)} languages, scored by {part.metric}; labels: {labels}")
+    table = new_table(["Language", "Entry", "Family", "Source"], [*SPLITS, "Unknown", "Seen"])
+    for language, counts in prepared.counts.items():
+        sizes = _sizes(counts)
         table.add_row(
             f"{language} {language_name(language)}",
-            part.catalogue.family(language) or "-",
+            planned.catalogue.entry(language) or "-",
+            part.families.get(language, "-"),
             counts.source,
-            sizes.get("train", "zero-shot"),
-            sizes.get("dev", "-"),
-            sizes["test"],
+            *(sizes.get("train", "zero-shot"), sizes.get("dev", "-"), sizes["test"]),
+            f"{counts.unknown:.1%}",
+            f"{counts.seen:.1%}",
         )
     console.print(table)
+    say("Sentences used / found. Unknown: word pieces that the encoder lacks. Seen: test sentences also in train.")
+    if english := prepared.english_counts:
+        used = min(english.used["train"], planned.recipe.sweep.english.size or english.used["train"])
+        say(", ".join(filter(None, [f"English stage: {used:,} / {english.found['train']:,} pairs", _losses(english)])))
+        say("train and dev are the dev file's two parts.")
+    for language, counts in prepared.counts.items():
+        if losses := _losses(counts):
+            say(f"{language}: {losses}")
 
 
-def _show_groups(part: Part) -> None:
-    for name, group in part.groups.items():
-        say(f"{name}: {len(group.features)} feature(s): {' '.join(group.features)}")
-        rows = zip(part.corpus.trained, group.values, strict=True)
-        if bare := [language for language, values in rows if max(values) < 0]:
-            say(f"  none is annotated for {', '.join(bare)}")
+def _show_groups(planned: Planned) -> None:
+    trained = planned.prepared.corpus.trained
+    for name, group in planned.recipe.groups.items():
+        if name == "language" and all(condition.group != name for condition in planned.recipe.conditions):
+            continue
+        rank = f"rank {group.rank} of {len(trained) - 1}" + ", which is language identity" * group.is_identity
+        say(f"\n{name}: {len(group.features)} feature(s), {rank}. Coverage of the {len(trained)} trained languages:")
+        columns = zip(group.features, zip(*group.values, strict=True), strict=True)
+        console.print("  " + ", ".join(f"{feature} {sum(v >= 0 for v in column)}" for feature, column in columns))
+        if bare := [language for language, values in zip(trained, group.values, strict=True) if max(values) < 0]:
+            say(f"  No feature for {', '.join(bare)}. Check the entry, or name one under typology.ids.")
 
 
-def _show_runs(entries: list[Entry], record: Record) -> None:
+def _show_runs(planned: Planned, schedule: Schedule) -> None:
+    key = (planned.recipe.part.task, planned.recipe.part.variant)
     cells = defaultdict(list)
-    for entry in entries:
-        cells[entry.label].append(entry)
+    for entry in (*(e for e in schedule.helpers.values() if schedule.runs[e.id].is_stage), *schedule.entries):
+        if (entry.task, entry.variant) == key:
+            cells[entry.role or entry.label].append(entry)
     table = new_table(["Condition", "Seeds"], ["To train"])
     for label, runs in cells.items():
         seeds = " ".join(str(entry.seed) for entry in runs[:20]) + (" …" if len(runs) > 20 else "")
-        table.add_row(label, seeds, str(sum(not record.has(entry.id) for entry in runs)))
+        table.add_row(label, seeds, str(sum(not schedule.record.has(entry.id) for entry in runs)))
     console.print(table)
+    for search in (search for search in schedule.searches if (search.task, search.variant) == key):
+        ranges = ", ".join(f"{low:g} to {high:g}" for low, high in search.space.values())
+        say(f"{search.name}: {ranges}, {search.planned} trials, by the rule {search.rule}; {search.status}")
+    say()

@@ -11,8 +11,8 @@ from typoblind.results.watch import Snapshot
 
 
 def _counts(snapshot: Snapshot) -> str:
-    counts = f"{len(snapshot.ended)}/{snapshot.runs} runs"
-    if snapshot.seconds_left is None or len(snapshot.ended) == snapshot.runs:
+    counts = f"{snapshot.ended}/{snapshot.runs} runs"
+    if snapshot.seconds_left is None or snapshot.ended == snapshot.runs:
         return counts
     return f"{counts}, about {timedelta(seconds=round(snapshot.seconds_left))} left"
 
@@ -24,7 +24,7 @@ def progress_display() -> Iterator[Callable[[Snapshot], None]]:
 
         def line(snapshot: Snapshot) -> None:
             nonlocal shown
-            if shown != (state := (len(snapshot.ended), snapshot.seconds_left is None)):
+            if shown != (state := (snapshot.ended, snapshot.seconds_left is None)):
                 shown = state
                 say(_counts(snapshot))
 

@@ -11,6 +11,7 @@ class Batch:
 
     pieces_P: Tensor
     positions_P: Tensor
+    segments_P: Tensor
     slots_P: Tensor
     """Where each piece stands in the flattened rows."""
     sources_RS: Tensor
@@ -22,3 +23,6 @@ class Batch:
     reads_T: Tensor
     windows_T: Tensor
     labels_T: Tensor
+    words_N: Tensor
+    """The pieces that a window's mean vector averages: each word's first, or all of a pair's but `[CLS]`."""
+    windows_N: Tensor

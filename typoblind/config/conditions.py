@@ -5,9 +5,12 @@ from dataclasses import dataclass
 from typoblind.config.errors import suggest
 
 BASELINE = "baseline"
-MODES = ("blind", "predict")
+PAPER_MODES = ("blind", "predict")
+MODES = (*PAPER_MODES, "placebo", "erase")
 PAPER_GROUPS = ("syntax", "morphology", "phonology", "genealogy")
-PAPER = (BASELINE, *(f"{mode}:{group}" for mode in MODES for group in PAPER_GROUPS))
+IDENTITY = "language"
+GROUPS = (*PAPER_GROUPS, IDENTITY)
+PAPER = (BASELINE, *(f"{mode}:{group}" for mode in PAPER_MODES for group in PAPER_GROUPS))
 
 
 @dataclass(frozen=True)
@@ -25,12 +28,25 @@ class Condition:
             raise ValueError(f"unknown mode in {text!r}; {suggest(mode, (BASELINE, *MODES))}")
         if not group:
             raise ValueError(f"{text!r} names no group; write for example '{mode}:syntax'")
-        return cls(mode, group.lower() if group.lower() in PAPER_GROUPS else group)
+        return cls(mode, group_name(group))
 
     @property
     def expects_gain(self) -> bool:
         """The direction of the one-tailed test, fixed before any result is seen."""
         return self.mode == "predict"
 
+    @property
+    def reverses(self) -> bool:
+        return self.mode in {"blind", "placebo"}
+
+    @property
+    def has_heads(self) -> bool:
+        """Whether it trains typology heads, and so has a λ."""
+        return self.reverses or self.mode == "predict"
+
     def __str__(self) -> str:
         return f"{self.mode}:{self.group}" if self.group else self.mode
+
+
+def group_name(text: str) -> str:
+    return text.lower() if text.lower() in GROUPS else text

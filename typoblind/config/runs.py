@@ -2,14 +2,18 @@
 
 import hashlib
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from typoblind.config.conditions import Condition
-from typoblind.config.settings import Model, Training
+from typoblind.config.groups import Group
+from typoblind.config.section import MAX_SEED
+from typoblind.config.settings import Adversary, Model, Training
 
 METHOD = 1
 """Goes up whenever the seeded reference losses or a default change, so old runs are not reused."""
+OWN_SHARE = 0.9
+"""α's diagonal before training."""
 
 
 def fingerprint(value: object) -> str:
@@ -19,15 +23,6 @@ def fingerprint(value: object) -> str:
 def stream(seed: int, *purpose: object) -> int:
     """The seed of one random stream. Drawing more from one stream leaves all others as they were."""
     return int(fingerprint([seed, *purpose]), 16) >> 1
-
-
-@dataclass(frozen=True)
-class Group:
-    """The features of a group over a task's training languages."""
-
-    features: tuple[str, ...]
-    values: tuple[tuple[int, ...], ...]
-    """A row a language, a column a feature; values count from 0, and -1 is unannotated."""
 
 
 @dataclass(frozen=True)
@@ -51,10 +46,27 @@ class Run:
     encoder: EncoderFiles
     model: Model
     training: Training
+    adversary: Adversary = field(default_factory=Adversary)
+    is_stage: bool = False
+    """An English stage: it has no α, and its weights are kept."""
+    start: "Run | None" = None
+    """The English stage that it goes on from."""
+
+    @property
+    def sees_test(self) -> bool:
+        return self.seed <= MAX_SEED and not self.is_stage
 
     @cached_property
     def id(self) -> str:
-        unused = set() if self.group else {"typology_lr"}
+        unused = set() if self.condition.has_heads else {"typology_lr"}
+        adversary = self.adversary.model_dump(
+            exclude_defaults=True, exclude=set() if self.condition.reverses else {"schedule"}
+        )
+        where_set = {
+            "adversary": self.condition.has_heads and adversary,
+            "stage": self.is_stage,
+            "start": self.start and self.start.id,
+        }
         return fingerprint(
             {
                 "method": METHOD,
@@ -68,6 +80,7 @@ class Run:
                 "encoder": self.encoder.fingerprint,
                 "model": self.model.model_dump(exclude_defaults=True, exclude={"encoder"}),
                 "training": self.training.model_dump(exclude_defaults=True, exclude=unused),
+                **{key: value for key, value in where_set.items() if value},
             }
         )
 
@@ -84,6 +97,8 @@ class Run:
             "data.train_size": self.train_size,
             **{f"model.{key}": value for key, value in self.model},
             **{f"training.{key}": value for key, value in self.training},
+            **{f"adversary.{key}": value for key, value in self.adversary},
+            "english_stage": self.start and self.start.id,
             "fingerprint.corpus": self.corpus,
             "fingerprint.encoder": self.encoder.fingerprint,
             "method": METHOD,

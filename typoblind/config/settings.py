@@ -4,123 +4,69 @@ A run's id leaves out settings at their defaults, so that a new setting leaves o
 Changing a default here therefore needs a new `runs.METHOD`.
 """
 
-from collections.abc import Hashable
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
-from pydantic import (
-    AfterValidator,
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    Field,
-    ValidationInfo,
-    field_validator,
-    model_validator,
-)
+from pydantic import Field, ValidationError, ValidationInfo, field_validator
 
-from typoblind.config.conditions import MODES, PAPER, Condition
+from typoblind.config.conditions import IDENTITY, PAPER, Condition
+from typoblind.config.corpora import OwnCorpus
 from typoblind.config.errors import suggest
-from typoblind.config.languages import language_code
-from typoblind.config.tasks import TASKS
+from typoblind.config.searches import Range, Strengths
+from typoblind.config.section import (
+    Count,
+    InnerKeyError,
+    Language,
+    Location,
+    Lower,
+    Rate,
+    Section,
+    Seed,
+    Several,
+    Share,
+    listed,
+    resolve_path,
+)
+from typoblind.config.tasks import PAPER_TRAIN_SIZE, TASKS, Task
 
-SAMPLE = Path(__file__).parents[1] / "sample"
 MAX_RUNS = 100_000
-MAX_SEED = 999_999
-"""Seeds above this are reserved for tuning, so that no reported run shares a seed with a search."""
-
-Item = TypeVar("Item", bound=Hashable)
-
-
-def _listed(value: Any) -> Any:
-    return value if isinstance(value, list | tuple) else [value]
-
-
-def _distinct(items: tuple[Item, ...]) -> tuple[Item, ...]:
-    if not items:
-        raise ValueError("the list is empty; give at least one item")
-    return tuple(dict.fromkeys(items))
-
-
-def _number(value: Any) -> Any:
-    if isinstance(value, bool):
-        raise ValueError(f"{str(value).lower()} is not a number; write a number")
-    return value
-
-
-def _path(value: Any, info: ValidationInfo) -> Any:
-    """A path in a sweep file starts from the file's folder."""
-    if value == "@sample":
-        return SAMPLE
-    if isinstance(value, str) and info.context:
-        return (info.context["folder"] / Path(value).expanduser()).resolve()
-    return value
-
-
-def _task(name: str) -> str:
-    if name.lower() not in TASKS:
-        raise ValueError(f"unknown task {name!r}; {suggest(name, TASKS)}")
-    return name.lower()
-
-
-Several = Annotated[tuple[Item, ...], BeforeValidator(_listed), AfterValidator(_distinct)]
-Count = Annotated[int, Field(ge=1), BeforeValidator(_number)]
-Rate = Annotated[float, Field(ge=0), BeforeValidator(_number)]
-Share = Annotated[float, Field(ge=0, le=1), BeforeValidator(_number)]
-Seed = Annotated[int, Field(ge=0, le=MAX_SEED), BeforeValidator(_number)]
-Language = Annotated[str, AfterValidator(language_code)]
-Location = Annotated[Path, BeforeValidator(_path)]
 Precision = Literal["auto", "bf16", "fp32"]
-
-
-class UnknownKeyError(ValueError):
-    def __init__(self, key: str, known: list[str]) -> None:
-        super().__init__(f"unknown key; {suggest(key, known)}")
-        self.key = key
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(
-        frozen=True,
-        allow_inf_nan=False,
-        coerce_numbers_to_str=True,
-        str_strip_whitespace=True,
-        use_attribute_docstrings=True,
-        serialize_by_alias=True,
-    )
-
-    @model_validator(mode="before")
-    @classmethod
-    def _known_keys(cls, values: Any) -> Any:
-        known = [field.alias or name for name, field in cls.model_fields.items()]
-        for key in values if isinstance(values, dict) else ():
-            if key not in known:
-                raise UnknownKeyError(str(key), known)
-        return {} if values is None else values
 
 
 class Data(Section):
     dir: Location | None = None
-    """The data folder; `--data` overrides it. `"@sample"` is the sample in the package."""
-    train_size: Count | None = 1000
-    """Training sentences a language, drawn by the seed; `null` takes all."""
+    """The data folder; `--data` overrides it. `null` downloads the data, and `"@sample"` is the package's sample."""
+    train_size: Count | Literal["paper"] | None = "paper"
+    """Training sentences or pairs a language, drawn by the seed. `paper` is 1,000 sentences or all pairs;
+    `null` takes all."""
     eval_size: Count | None = None
     """Dev and test sentences a language, the same for all seeds; `null` takes all."""
     max_length: Annotated[Count, Field(ge=8)] = 128
-    """Word pieces a window. Longer sentences go through in several windows."""
+    """Word pieces a window. Longer sentences go through in several windows, and longer pairs are cut."""
     treebanks: dict[Language, str] = {}
     """The UD treebank of a language, such as `{en: GUM}`."""
+
+    def size_for(self, task: Task) -> int | None:
+        if self.train_size == "paper":
+            return None if task.pairs else PAPER_TRAIN_SIZE
+        return self.train_size
 
 
 class Typology(Section):
     wals: Location | None = None
     """A folder with WALS's CLDF files, in place of the data folder's `wals`."""
     table: Location | None = None
-    """Your own feature table, in place of the data folder's `features.csv`."""
+    """Your own feature table or CLDF folder, in place of the data folder's `features.csv`."""
+    ids: dict[Language, Several[str]] = {}
+    """A language's WALS id, its Glottocode or both, where its ISO code finds no entry or several."""
     groups: dict[str, Several[str]] = {}
     """Your own groups, each a list of features. They replace built-in groups of the same name."""
+    groups_file: Location | None = None
+    """More groups: a table with the columns `group` and `feature`."""
     coverage: Share = 0.5
     """The share of training languages that a feature of a WALS area must be annotated for."""
+    embeddings: Location | None = None
+    """Language embeddings to compare α with, in place of the data folder's `langvec/*.lang`."""
 
 
 class Model(Section):
@@ -134,7 +80,7 @@ class Model(Section):
     @field_validator("encoder")
     @classmethod
     def _folder(cls, name: str, info: ValidationInfo) -> str:
-        folder = _path(name, info)
+        folder = resolve_path(name, info)
         return str(folder) if Path(folder).is_dir() or name.startswith((".", "~")) else name
 
 
@@ -159,6 +105,29 @@ class Training(Section):
     """The largest gradient norm of each part: encoder, sluice with task head, typology heads."""
 
 
+class English(Section):
+    size: Count | None = None
+    """English training pairs, drawn by the seed; `null` takes all."""
+    epochs: Count = 2
+    """Passes over them."""
+    lr: Rate | None = None
+    """The encoder's peak learning rate; `null` takes `training.lr`."""
+
+
+class Adversary(Section):
+    schedule: Annotated[Literal["ramp", "constant"], Lower] = "ramp"
+    """Blinding's λ: `ramp` rises from 0 over training, and `constant` does not."""
+    reads: Annotated[Literal["cls", "mean"], Lower] = "cls"
+    """What the typology heads read: `cls`, as in the paper, or the `mean` word vector."""
+    head: Annotated[Literal["linear", "mlp"], Lower] = "linear"
+    """`linear`, as in the paper, or `mlp`, with one hidden layer of 256 that all features share."""
+
+
+class Analysis(Section):
+    margin: Annotated[Rate, Field(gt=0)] = 0.5
+    """The smallest difference that matters, in points: for equivalence tests and the seeds needed."""
+
+
 class Resources(Section):
     workers: Count = 1
     """Ray Train workers a trial."""
@@ -168,34 +137,33 @@ class Resources(Section):
     """Cores a worker; `null` shares out the machine, up to 8 each."""
     gpu: bool | None = None
     """One GPU a worker; `null` uses GPUs where there are any."""
-    precision: Precision = "auto"
+    precision: Annotated[Precision, Lower] = "auto"
     """`bf16` or `fp32`; `auto` takes bf16 where the processor has instructions for it."""
-
-
-class Strengths(Section):
-    blind: Several[Rate] = (1.0,)
-    """λ of the `blind` conditions."""
-    predict: Several[Rate] = (1.0,)
-    """λ of the `predict` conditions."""
 
 
 class Sweep(Section):
     name: str
     """Results go to `<out>/<name>`. The default is the file's name."""
-    tasks: Several[Annotated[str, AfterValidator(_task)]] = ("pos",)
-    """The tasks to train."""
+    corpora: dict[str, OwnCorpus] = {}
+    """Your own tasks, by name."""
+    tasks: Several[str] = Field(default_factory=lambda values: tuple(values.get("corpora") or ["pos"]))
+    """`pos`, `ner`, `xnli`, `pawsx` or your own. The default is your `corpora`, or else `pos`."""
     languages: Several[Language] | None = None
-    """ISO 639 codes; `null` takes each task's XTREME languages."""
+    """ISO 639 codes; `null` takes each task's XTREME languages, or all that your own files hold."""
     conditions: Several[Condition] = tuple(map(Condition.parse, PAPER))
-    """`baseline`, `blind:GROUP` and `predict:GROUP`; `paper` stands for the paper's nine."""
+    """`baseline` and `MODE:GROUP`; `paper` stands for the paper's nine."""
     strengths: Strengths = Field(Strengths(), alias="lambda")
-    """λ: a number or a list, for both modes or under `blind` and `predict`."""
+    """λ: a number, a list or a search, for both modes or under `blind` and `predict`."""
     seeds: Several[Seed] = (0, 1, 2, 3, 4)
     """A list, or a count of seeds from 0."""
     data: Data = Data()
     typology: Typology = Typology()
     model: Model = Model()
     training: Training = Training()
+    searched: dict[str, Range] = Field({}, validation_alias="training")
+    english: English = English()
+    adversary: Adversary = Adversary()
+    analysis: Analysis = Analysis()
     resources: Resources = Resources()
     variants: dict[str, dict[str, Any]] = {}
     """The sweep again with some settings changed, such as `{small: {data.train_size: 100}}`."""
@@ -215,17 +183,57 @@ class Sweep(Section):
     @classmethod
     def _conditions(cls, value: Any) -> list[Condition]:
         texts: list[str] = []
-        for item in _listed(value):
+        for item in listed(value):
             if isinstance(item, dict):  # YAML reads `blind: syntax` as a mapping
-                texts += (f"{mode}:{group or ''}" for mode, groups in item.items() for group in _listed(groups))
+                texts += (f"{mode}:{group or ''}" for mode, groups in item.items() for group in listed(groups))
             else:
                 texts += PAPER if str(item).lower() == "paper" else str(item).split(",")
-        return [Condition.parse(text) for text in texts]
+        conditions = [Condition.parse(text) for text in texts]
+        if Condition("placebo", IDENTITY) in conditions:
+            raise ValueError(
+                "shuffled identities are still identities, so placebo:language controls nothing; remove it"
+            )
+        return conditions
 
-    @field_validator("strengths", mode="before")
+    @field_validator("corpora")
     @classmethod
-    def _both_modes(cls, value: Any) -> Any:
-        return value if isinstance(value, dict) else dict.fromkeys(MODES, value)
+    def _new_names(cls, corpora: dict[str, OwnCorpus]) -> dict[str, OwnCorpus]:
+        for name in corpora:
+            if not name or name.lower() in TASKS:
+                raise InnerKeyError(name, f"give it a name other than {', '.join(TASKS)}")
+        return corpora
+
+    @field_validator("tasks")
+    @classmethod
+    def _known_tasks(cls, names: tuple[str, ...], info: ValidationInfo) -> tuple[str, ...]:
+        known = {name.lower(): name for name in (*TASKS, *info.data.get("corpora", ()))} | {"paws-x": "pawsx"}
+        for name in names:
+            if name.lower() not in known:
+                raise ValueError(f"unknown task {name!r}; {suggest(name, known.values())}")
+        return tuple(dict.fromkeys(known[name.lower()] for name in names))
+
+    @field_validator("training", "searched", mode="before")
+    @classmethod
+    def _part_of_training(cls, values: Any, info: ValidationInfo) -> Any:
+        """`training` holds numbers and searches. A searched setting is at its default until its search ends."""
+        if not isinstance(values, dict):
+            return values if info.field_name == "training" else {}
+        return {key: v for key, v in values.items() if isinstance(v, dict) == (info.field_name == "searched")}
+
+    @field_validator("searched")
+    @classmethod
+    def _searchable(cls, ranges: dict[str, Range]) -> dict[str, Range]:
+        for key, searched in ranges.items():
+            if key not in Training.model_fields:
+                raise InnerKeyError(key, f"unknown key; {suggest(key, Training.model_fields)}")
+            if key == "typology_lr":
+                raise InnerKeyError(key, "searches run on the baseline, which has no typology heads; use variants")
+            for bound in searched.search:
+                try:
+                    Training.model_validate({key: bound})
+                except ValidationError:
+                    raise InnerKeyError(key, f"{bound:g} is no value of this setting; change the range") from None
+        return ranges
 
     @field_validator("seeds", mode="before")
     @classmethod
@@ -236,5 +244,5 @@ class Sweep(Section):
             raise ValueError(f"{value!r} is not a count from 1 to {MAX_RUNS:,}; give a count or a list")
         return list(range(int(value)))
 
-    def strengths_of(self, condition: Condition) -> tuple[float | None, ...]:
-        return getattr(self.strengths, condition.mode) if condition.group else (None,)
+    def task(self, name: str) -> Task:
+        return self.corpora[name].task(name) if name in self.corpora else TASKS[name]

@@ -1,6 +1,7 @@
 """Reads a sweep file, with its overrides and variants, and turns its mistakes into one line each."""
 
 import copy
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -9,13 +10,16 @@ from pydantic import ValidationError
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
-from typoblind.config.conditions import MODES
+from typoblind.config.conditions import PAPER_MODES
 from typoblind.config.errors import UserError
 from typoblind.config.files import read_text
-from typoblind.config.settings import Sweep, UnknownKeyError
+from typoblind.config.searches import by_mode
+from typoblind.config.section import InnerKeyError
+from typoblind.config.settings import Sweep
 
 Keys = tuple[str | int, ...]
-_SECTIONS = {"data", "typology", "model", "training"}
+_SECTIONS = {"data", "typology", "model", "training", "english", "adversary", "analysis"}
+_INTERNAL = re.compile(r"fixed|searched|\[key\]|function-before\[.*")  # pydantic's steps that are no keys of the file
 
 
 def load_sweep(path: Path, overrides: Sequence[str] = (), data: Path | None = None) -> dict[str, Sweep]:
@@ -77,11 +81,12 @@ def _changed(values: dict[str, Any], changes: Mapping[str, Any]) -> dict[str, An
             values = _changed(values, {f"{key}.{inner}": item for inner, item in value.items()})
             continue
         *parents, last = key.split(".")
+        if parents[:1] == ["lambda"] and key.split(".")[1] in PAPER_MODES:
+            values["lambda"] = by_mode(values.get("lambda", {}))
         section = values
         for parent in parents:
             old = section.get(parent)
-            if not isinstance(old, dict):
-                section[parent] = dict.fromkeys(MODES, old) if parent == "lambda" and old is not None else {}
+            section[parent] = dict(old) if isinstance(old, dict) else {}  # two keys may hold the same mapping
             section = section[parent]
         section[last] = value
     return values
@@ -89,12 +94,14 @@ def _changed(values: dict[str, Any], changes: Mapping[str, Any]) -> dict[str, An
 
 def _first_problem(error: ValidationError) -> tuple[Keys, str]:
     first = error.errors()[0]
-    keys = tuple(key for key in first["loc"] if key != "[key]")
+    keys = tuple(key for key in first["loc"] if not _INTERNAL.fullmatch(str(key)))
     cause = first.get("ctx", {}).get("error")
-    if isinstance(cause, UnknownKeyError):
+    if isinstance(cause, InnerKeyError):
         return (*keys, cause.key), str(cause)
     if cause:
         return keys, str(cause)
+    if first["type"] == "missing":
+        return keys, "missing; add it"
     if first["type"] in {"model_type", "dict_type"}:
         return keys, f"should hold `key: value` pairs, not {first['input']!r}"
     return keys, f"{first['msg'].removeprefix('Input ')}, not {first['input']!r}"
@@ -107,5 +114,6 @@ def _line(node: Any, keys: Keys) -> int:
         try:
             line, node = node.lc.data[key][0], node[key]
         except (AttributeError, LookupError, TypeError):
-            break
+            if key not in PAPER_MODES:  # λ may be written once for both
+                break
     return line + 1

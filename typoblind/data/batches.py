@@ -21,17 +21,23 @@ def pack(examples: Examples, device: torch.device) -> Batch:
     owners = np.full(rows * width, -1)
     owners[slots] = np.repeat(numbers, lengths)
     windows = np.repeat(numbers, examples.targets)
+    positions = ranges(np.zeros_like(lengths), lengths)
+    reads = firsts[windows] + examples.reads
+    words = reads if examples.reads.all() else np.flatnonzero(positions)  # a pair is read at position 0
     arrays = {
         "pieces_P": examples.pieces,
-        "positions_P": ranges(np.zeros_like(lengths), lengths),
+        "positions_P": positions,
+        "segments_P": (positions >= np.repeat(lengths - examples.seconds, lengths)).astype(np.int64),
         "slots_P": slots,
         "sources_RS": sources.reshape(rows, width),
         "owners_RS": owners.reshape(rows, width),
         "firsts_W": firsts,
         "languages_W": examples.languages,
-        "reads_T": firsts[windows] + examples.reads,
+        "reads_T": reads,
         "windows_T": windows,
         "labels_T": examples.labels,
+        "words_N": words,
+        "windows_N": np.repeat(numbers, lengths)[words],
     }
     return Batch(**{name: torch.from_numpy(array).to(device) for name, array in arrays.items()})
 

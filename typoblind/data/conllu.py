@@ -1,31 +1,33 @@
-"""Reads the syntactic words and UPOS tags of a CoNLL-U file."""
+"""Reads the syntactic words, UPOS tags and links of a CoNLL-U file."""
 
-from collections.abc import Collection
+import itertools
 from pathlib import Path
 
-from typoblind.config.errors import UserError, suggest
-from typoblind.config.files import read_text
-from typoblind.data.text import MAX_SENTENCE_WORDS, Row, Split
+from typoblind.config.errors import UserError
+from typoblind.config.files import read_lines
+from typoblind.data.text import Split
 
 
-def read_conllu(path: Path, labels: Collection[str]) -> Split:
+def read_conllu(path: Path) -> Split:
     # The `conllu` package is several times slower, and its errors name no line.
     split = Split(str(path))
-    known = set(labels)
-    words: list[str] = []
-    tags: list[str] = []
-    for number, line in enumerate([*read_text(path).split("\n"), ""], 1):
-        if not line.strip():
+    lines: list[int] = []
+    words: list[list[str]] = []
+    for number, line in enumerate(itertools.chain(read_lines(path), [""]), 1):
+        if not (line := line.rstrip()):
             if words:
-                split.rows.append(Row(words, tags))
-                words, tags = [], []
+                tags = [word[3] for word in words]
+                split.add_sentence(lines, [word[1] for word in words], tags)
+                heads = [int(word[6]) if word[6].isdecimal() else 0 for word in words]
+                split.add_links(tags, heads, [word[7] for word in words])
+                lines, words = [], []
             continue
         if line[0] == "#":
             continue
-        columns = line.rstrip().split("\t")
+        columns = line.split("\t")
         if len(columns) != 10:
             raise UserError(f"{path}:{number}: {len(columns)} columns; CoNLL-U needs 10, separated by tabs")
-        index, form, _, tag = columns[:4]
+        index = columns[0]
         if "-" in index or "." in index:  # multiword ranges and empty nodes are not syntactic words
             continue
         if index != str(len(words) + 1):
@@ -33,13 +35,6 @@ def read_conllu(path: Path, labels: Collection[str]) -> Split:
                 f"{path}:{number}: word {index!r} where word {len(words) + 1} should be; "
                 "number each sentence from 1, with an empty line between sentences only"
             )
-        if tag not in known:
-            fix = "use the file with its labels" if tag == "_" else suggest(tag, labels)
-            raise UserError(f"{path}:{number}: {tag!r} is not a label of this task; {fix}")
-        if len(words) == MAX_SENTENCE_WORDS:
-            raise UserError(f"{path}:{number}: a sentence of over {MAX_SENTENCE_WORDS:,} words; split it")
-        words.append(form)
-        tags.append(tag)
-    if 2 * sum(row.texts.count("_") for row in split.rows) > sum(len(row.texts) for row in split.rows):
-        raise UserError(f"{path}: most words are '_', so the text is hidden; choose another treebank")
+        lines.append(number)
+        words.append(columns)
     return split

@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 from safetensors import numpy as safetensors_numpy
 
-from typoblind.config.runs import fingerprint, stream
+from typoblind.config.runs import Run, fingerprint, stream
+from typoblind.config.tasks import Metric
 
 Ints = NDArray[np.int64]
 
@@ -33,6 +34,8 @@ class Examples:
     """For each example, its number of windows."""
     lengths: Ints
     """For each window, its number of word pieces, with the special ones."""
+    seconds: Ints
+    """For each window, how many of its last pieces are in the encoder's second segment."""
     targets: Ints
     """For each window, its number of targets."""
     languages: Ints
@@ -57,6 +60,7 @@ class Examples:
         return Examples(
             windows=self.windows[indices],
             lengths=self.lengths[windows],
+            seconds=self.seconds[windows],
             targets=self.targets[windows],
             languages=self.languages[windows],
             pieces=self.pieces[pieces],
@@ -83,6 +87,19 @@ def draw(count: int, size: int | None, seed: int) -> Ints:
 
 
 @dataclass(frozen=True)
+class Pieces:
+    """The word pieces that a run reads in each split."""
+
+    train: float
+    dev: int
+    test: int
+
+    def passes(self, run: Run) -> tuple[float, float]:
+        """The work of training and of evaluation, in forward passes of a piece. Training one costs three."""
+        return 3 * run.training.epochs * self.train, self.dev + self.test * run.sees_test
+
+
+@dataclass(frozen=True)
 class Corpus:
     """A task's encoded data.
 
@@ -90,6 +107,7 @@ class Corpus:
     """
 
     labels: tuple[str, ...]
+    metric: Metric
     splits: dict[str, dict[str, Examples]]
     """By split, then by language in alphabetical order."""
 
@@ -97,14 +115,9 @@ class Corpus:
     def trained(self) -> tuple[str, ...]:
         return tuple(self.splits["train"])
 
-    @property
-    def evaluation_pieces(self) -> int:
-        return sum(len(examples.pieces) for split in ("dev", "test") for examples in self.splits[split].values())
-
-    def passes(self, size: int | None, epochs: int) -> tuple[float, float]:
-        """The work of training and of evaluation, in forward passes of a piece. Training one costs three."""
-        pieces = sum(len(e.pieces) * min(1, (size or len(e)) / len(e)) for e in self.splits["train"].values())
-        return 3 * epochs * pieces, self.evaluation_pieces
+    def pieces(self, size: int | None) -> Pieces:
+        train = sum(len(e.pieces) * min(1, (size or len(e)) / len(e)) for e in self.splits["train"].values())
+        return Pieces(train, *(sum(len(e.pieces) for e in self.splits[split].values()) for split in ("dev", "test")))
 
     def sample(self, size: int | None, seed: int) -> Examples:
         """A run's training examples. A language's draw does not depend on the other languages."""
@@ -126,12 +139,13 @@ class Corpus:
     @cached_property
     def fingerprint(self) -> str:
         digests = {name: hashlib.sha256(array.data).hexdigest() for name, array in self._arrays().items()}
-        return fingerprint([self.labels, digests])
+        return fingerprint([self.labels, self.metric, digests])
 
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         safetensors_numpy.save_file(self._arrays(), folder / "examples.safetensors")
-        index = {"labels": self.labels, "splits": {split: list(of) for split, of in self.splits.items()}}
+        splits = {split: list(languages) for split, languages in self.splits.items()}
+        index = {"labels": self.labels, "metric": self.metric, "splits": splits}
         (folder / "corpus.json").write_text(json.dumps(index))
 
     @staticmethod
@@ -145,4 +159,4 @@ class Corpus:
             }
             for split, languages in index["splits"].items()
         }
-        return Corpus(tuple(index["labels"]), splits)
+        return Corpus(tuple(index["labels"]), index["metric"], splits)

@@ -24,8 +24,9 @@ class Pretrained:
 
     @staticmethod
     def load(folder: Path) -> "Pretrained":
-        from transformers import AutoModel
+        from transformers import AutoModel, logging
 
+        logging.set_verbosity_error()  # it would list the pretraining heads as unexpected
         model, report = AutoModel.from_pretrained(
             folder,
             add_pooling_layer=False,
@@ -59,12 +60,18 @@ class Embeddings(nn.Module):
         self.segments = nn.Parameter(source.token_type_embeddings.weight.detach().clone())
         self.norm: nn.LayerNorm = copy.deepcopy(source.LayerNorm)
 
+    def adopt(self, row_of: Tensor, words: Tensor) -> None:
+        """Takes over the rows that an earlier stage trained."""
+        self.table = self.table.index_put(((row_of >= 0).nonzero()[:, 0],), words)
+        self.words = nn.Parameter(self.table[self.row_of >= 0])
+
     def forward(self, batch: Batch) -> Tensor:
         rows_P = self.row_of[batch.pieces_P]
         trained_PD = functional.embedding(rows_P.clamp(min=0), self.words)
         words_PD = torch.where(rows_P[:, None] >= 0, trained_PD, self.table[batch.pieces_P])
         positions_PD = functional.embedding(batch.positions_P, self.positions)
-        x_PD: Tensor = self.norm(words_PD + self.segments[0] + positions_PD)
+        segments_PD = functional.embedding(batch.segments_P, self.segments)
+        x_PD: Tensor = self.norm(words_PD + segments_PD + positions_PD)
         return x_PD
 
 

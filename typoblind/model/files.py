@@ -1,14 +1,14 @@
 """Finds an encoder's files, and asks the Hugging Face Hub only for those that are not cached."""
 
-import hashlib
 import json
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from huggingface_hub import snapshot_download
+from huggingface_hub import model_info, snapshot_download
 
 from typoblind.config.errors import UserError
+from typoblind.config.files import digest
 from typoblind.config.runs import EncoderFiles, fingerprint
 
 _WEIGHTS = ("model*.safetensors", "pytorch_model*.bin")
@@ -43,6 +43,7 @@ def locate(name: str, revision: str | None = None) -> Path:
             if _whole(folder := _snapshot(name, revision, weights, cached=True)):
                 return folder
     try:
+        model_info(name, revision=revision, timeout=5, expand=["sha"])  # fails at once, where a download retries
         for weights in _WEIGHTS:
             if _whole(folder := _snapshot(name, revision, weights, cached=False)):
                 return folder
@@ -56,10 +57,7 @@ def locate(name: str, revision: str | None = None) -> Path:
 
 def identify(name: str, folder: Path) -> EncoderFiles:
     """The tokenizer is not in the fingerprint: the encoded corpus's covers it."""
-    digests = []
-    for path in (folder / "config.json", *_weights(folder)):
-        with path.open("rb") as file:
-            digests.append(hashlib.file_digest(file, "sha256").hexdigest())
+    digests = [digest(path) for path in (folder / "config.json", *_weights(folder))]
     return EncoderFiles(name, None if Path(name).is_absolute() else folder.name, fingerprint(digests))
 
 

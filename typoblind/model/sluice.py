@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-OWN_SHARE = 0.9
+from typoblind.config.runs import OWN_SHARE
 
 
 class Sluice(nn.Module):
@@ -20,7 +20,8 @@ class Sluice(nn.Module):
         self.weight = nn.Parameter(layer.weight.detach().repeat(languages, 1))
         self.bias = nn.Parameter(layer.bias.detach().repeat(languages))
         alpha_LL = torch.full((languages, languages), (1 - OWN_SHARE) / max(languages - 1, 1))
-        self.alpha = nn.Parameter(alpha_LL.fill_diagonal_(OWN_SHARE if languages > 1 else 1.0))
+        alpha_LL.fill_diagonal_(OWN_SHARE if languages > 1 else 1.0)
+        self.alpha = nn.Parameter(alpha_LL, requires_grad=languages > 1)  # one language has nothing to share
 
     def forward(self, x_TD: Tensor, languages_T: Tensor) -> Tensor:
         """A language one past the last is zero-shot, and takes the mean of α's rows."""

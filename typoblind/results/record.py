@@ -1,7 +1,6 @@
 """A sweep's folder of plain files."""
 
 import json
-import os
 import shutil
 import uuid
 from collections.abc import Iterator, Mapping
@@ -12,7 +11,8 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar, get_args
 from filelock import FileLock, Timeout
 
 from typoblind.config.errors import UserError
-from typoblind.results.schema import FORMAT, Curves, Manifest, Progress, Result, Versioned
+from typoblind.config.files import write_whole
+from typoblind.results.schema import FORMAT, Curves, Manifest, Points, Probe, Probes, Progress, Result, Versioned
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -22,27 +22,21 @@ State = Literal["finished", "running", "waiting", "diverged", "failed"]
 STATES: tuple[State, ...] = get_args(State)
 
 
-def write_whole(path: Path, content: bytes) -> None:
-    """A reader sees the old file or the new one, never a part."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.{uuid.uuid4().hex}")
-    with draft.open("wb") as file:
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(path)
+def _parse(path: Path, content: bytes, kind: type[Document]) -> Document:
+    try:
+        values = json.loads(content)
+        if values["format"] > FORMAT:
+            raise UserError(f"{path}: written by a later release (format {values['format']}); upgrade typoblind")
+        return kind.model_validate(values)
+    except (ValueError, LookupError, TypeError):
+        raise UserError(f"{path}: damaged; restore it, or delete it and run the sweep again") from None
 
 
 def _read(path: Path, kind: type[Document]) -> Document | None:
     try:
-        values = json.loads(path.read_bytes())
-        if values["format"] > FORMAT:
-            raise UserError(f"{path}: written by a later release (format {values['format']}); upgrade typoblind")
-        return kind.model_validate(values)
+        return _parse(path, path.read_bytes(), kind)
     except FileNotFoundError:
         return None
-    except (ValueError, LookupError, TypeError):
-        raise UserError(f"{path}: damaged; restore it, or delete it and run the sweep again") from None
 
 
 class Record:
@@ -50,6 +44,8 @@ class Record:
         self.folder = folder.resolve()
         self.report = self.folder / "report"
         self.log = self.folder / "ray.log"
+        self._results: dict[str, Result] = {}
+        self._manifest: tuple[bytes, Manifest] | None = None
         self.work = self.folder / "work"
         """What only a sweep in progress needs."""
 
@@ -105,17 +101,21 @@ class Record:
         return True
 
     def manifest(self) -> Manifest:
-        manifest = _read(self.folder / "sweep.json", Manifest)
-        if manifest is None:
+        """The same object for as long as the file stays the same."""
+        path = self.folder / "sweep.json"
+        if not path.exists():
             raise UserError(f"{self.folder}: no sweep.json; run the sweep again to write it")
-        return manifest
+        content = path.read_bytes()
+        if not self._manifest or self._manifest[0] != content:
+            self._manifest = content, _parse(path, content, Manifest)
+        return self._manifest[1]
 
     def token(self) -> str:
         manifest = _read(self.folder / "sweep.json", Manifest)
         return manifest.token if manifest else uuid.uuid4().hex
 
     def write_manifest(self, manifest: Manifest) -> None:
-        write_whole(self.folder / "sweep.json", manifest.model_dump_json(indent=1).encode())
+        write_whole(self.folder / "sweep.json", manifest.model_dump_json().encode())
 
     def corpus(self, fingerprint: str) -> Path:
         return self.work / "corpora" / fingerprint
@@ -131,8 +131,35 @@ class Record:
         recorded = {path.parent.name for path in self.folder.glob("runs/*/run.json")}
         return recorded | {path.stem for path in self.folder.glob("failures/*.txt")}
 
+    def stamp(self) -> list[tuple[str, int]]:
+        """Changes whenever a run is recorded, is probed or fails."""
+        paths = (*self.folder.glob("runs/*/[rp]*.json"), *self.folder.glob("failures/*.txt"))
+        return sorted((str(path.relative_to(self.folder)), path.stat().st_mtime_ns) for path in paths)
+
     def result(self, run: str) -> Result | None:
-        return _read(self._run(run) / "run.json", Result)
+        if run not in self._results and (result := _read(self._run(run) / "run.json", Result)):
+            self._results[run] = result
+        return self._results.get(run)
+
+    def weights(self, run: str) -> Path:
+        return self._run(run) / "weights.safetensors"
+
+    def write_weights(self, run: str, content: bytes) -> None:
+        write_whole(self.weights(run), content)
+
+    def probes(self, run: str) -> dict[str, list[Probe]]:
+        stored = _read(self._run(run) / "probes.json", Probes)
+        return stored.groups if stored else {}
+
+    def write_probes(self, run: str, groups: dict[str, list[Probe]]) -> None:
+        write_whole(self._run(run) / "probes.json", Probes(groups=groups).model_dump_json().encode())
+
+    def points(self, search: str) -> list[dict[str, float]]:
+        stored = _read(self.folder / "searches" / f"{search}.json", Points)
+        return stored.points if stored else []
+
+    def write_points(self, search: str, points: list[dict[str, float]]) -> None:
+        write_whole(self.folder / "searches" / f"{search}.json", Points(points=points).model_dump_json().encode())
 
     def curves(self, run: str) -> dict[str, list[float]]:
         stored = _read(self._run(run) / "curves.json", Curves)
@@ -181,4 +208,4 @@ class Record:
                 return result.status
             return "failed" if self.failure(run) else "running" if run in running else "waiting"
 
-        return {entry.id: state(entry.id) for entry in self.manifest().entries}
+        return {entry.id: state(entry.id) for entry in self.manifest().everything}

@@ -1,9 +1,12 @@
 """The record's files. Whatever was stored must open in later releases: add fields only with defaults."""
 
 import math
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import BaseModel, ConfigDict
+
+if TYPE_CHECKING:
+    from typoblind.config.groups import Group
 
 FORMAT = 1
 
@@ -35,6 +38,10 @@ class Entry(Stored):
     seed: int
     work: float
     """Estimated arithmetic, in operations."""
+    searched: bool = False
+    """A search chose its λ."""
+    role: str = ""
+    """For a run that is not reported, what it is for: `English stage`, or its trial in a search."""
 
     @property
     def label(self) -> str:
@@ -42,7 +49,111 @@ class Entry(Stored):
 
     @property
     def name(self) -> str:
-        return f"{part_label(self.task, self.variant)} {self.label} seed {self.seed}"
+        return f"{part_label(self.task, self.variant)} {self.role or self.label} seed {self.seed}"
+
+
+class Features(Stored):
+    names: list[str]
+    values: list[list[int]]
+
+    @property
+    def group(self) -> "Group":
+        from typoblind.config.groups import Group  # numpy is slow to import, and `status` does without
+
+        return Group(tuple(self.names), tuple(map(tuple, self.values)))
+
+
+class Similarity(Stored):
+    languages: list[str] = []
+    matrix: list[list[float]] = []
+    note: str = ""
+    """Why it covers no languages."""
+
+
+class Part(Stored):
+    """One task in one variant: the runs that are compared with one another, and what analysis needs of their data."""
+
+    task: str
+    variant: str
+    setup: str
+    """A hash of all that its runs have in common: everything but condition, λ and seed."""
+    metric: str = "accuracy"
+    languages: list[str] = []
+    """The trained ones."""
+    families: dict[str, str] = {}
+    genera: dict[str, str] = {}
+    groups: dict[str, Features] = {}
+    similarities: dict[str, Similarity] = {}
+    sources: dict[str, str] = {}
+    site: str = "cls"
+    """What the typology heads read."""
+    margin: float = 0.5
+    like_paper: bool = False
+
+    @property
+    def label(self) -> str:
+        return part_label(self.task, self.variant)
+
+
+class Contest(Stored):
+    """The typology heads over the last third of training, beside what the labels' prior alone would give."""
+
+    loss: float
+    accuracy: float
+    entropy: float
+    majority: float
+    chance: float
+    """The accuracy of guessing by the prior."""
+
+    @property
+    def fooled(self) -> bool:
+        return self.loss >= self.entropy
+
+    @property
+    def misled(self) -> bool:
+        return self.accuracy < 0.75 * self.chance
+
+    @staticmethod
+    def mean(contests: "list[Contest]") -> "Contest":
+        sums = {name: math.fsum(getattr(contest, name) for contest in contests) for name in Contest.model_fields}
+        return Contest(**{name: total / len(contests) for name, total in sums.items()})
+
+
+class Trial(Stored):
+    """One point of a search. The check at λ = 0 has the number 0."""
+
+    number: int
+    point: dict[str, float]
+    runs: list[str]
+    status: Literal["waiting", "finished", "diverged"]
+    dev: float | None = None
+    contest: Contest | None = None
+
+
+class Search(Stored):
+    id: str
+    task: str
+    variant: str
+    condition: str
+    rule: str
+    space: dict[str, tuple[float, float]]
+    planned: int
+    trials: list[Trial]
+    status: Literal["open", "chosen", "unmet"]
+    choice: dict[str, float] = {}
+    reason: str = ""
+    at_edge: bool = False
+
+    @property
+    def name(self) -> str:
+        searched = ", ".join(self.space).replace("lambda", "λ")
+        return f"{part_label(self.task, self.variant)} {self.condition} search for {searched}"
+
+
+class Points(Versioned):
+    """The points that a search has been given, in order."""
+
+    points: list[dict[str, float]]
 
 
 class Manifest(Versioned):
@@ -54,7 +165,37 @@ class Manifest(Versioned):
     settings: dict[str, Any]
     """By variant."""
     entries: list[Entry]
+    """The runs that are reported."""
+    helpers: list[Entry] = []
+    """English stages and the runs of searches."""
+    parts: list[Part] = []
+    searches: list[Search] = []
+    later_runs: int = 0
+    """Those that an open search has yet to define."""
+    later_work: float = 0.0
     notes: list[str] = []
+
+    @property
+    def everything(self) -> list[Entry]:
+        return [*self.helpers, *self.entries]
+
+
+class Probe(Stored):
+    """A fresh classifier's accuracy on a group's features."""
+
+    site: Literal["cls", "mean"]
+    probe: Literal["linear", "mlp"]
+    held_out: Literal["sentences", "languages"]
+    accuracy: float
+    majority: float
+    shuffled: float | None = None
+    p: float | None = None
+    """The share of shuffles that do at least as well, the true assignment among them."""
+
+
+class Probes(Versioned):
+    groups: dict[str, list[Probe]]
+    """By a hash of the group's values and the probes' version."""
 
 
 class Score(Stored):
@@ -65,16 +206,12 @@ class Score(Stored):
     zero_shot: bool
 
 
-class Features(Stored):
-    names: list[str]
-    values: list[list[int]]
-
-
 class Environment(Stored):
     device: str
     precision: str
     workers: int
     threads: int
+    gpu: bool = False
     versions: dict[str, str]
 
 
@@ -86,7 +223,9 @@ class Result(Versioned):
     languages: list[str]
     """The trained languages: α's rows and columns, and the rows of `features`."""
     features: Features | None
+    metric: str = "accuracy"
     scores: list[Score]
+    contest: Contest | None = None
     alpha: list[list[float]]
     environment: Environment
     started: float

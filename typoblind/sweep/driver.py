@@ -4,11 +4,13 @@ import subprocess
 from collections.abc import Callable
 from contextlib import suppress
 
+from typoblind.analysis.leakage import probe_record, probing_beside
 from typoblind.analysis.report import write_report
 from typoblind.results.record import Record
 from typoblind.results.watch import Snapshot, Watch
-from typoblind.sweep.launch import launch
+from typoblind.sweep.launch import Job, launch
 from typoblind.sweep.plan import Plan
+from typoblind.sweep.schedule import Schedule
 from typoblind.tracking.follow import follow
 
 
@@ -17,29 +19,38 @@ def run_plan(
     record: Record,
     *,
     address: str | None,
+    only_search: bool,
     show: Callable[[Snapshot], None],
     warn: Callable[[str], None],
-) -> None:
+) -> Schedule:
+    """Returns the schedule as it stands at the end."""
     with record.claim():
-        record.write_manifest(plan.manifest(record.token()))
-        work = {entry.id: entry.work for entry in plan.entries if not record.result(entry.id)}
+        job = Job(
+            record.folder, plan.recipes, plan.manifest(record.token()), plan.sweep.resources, address, only_search
+        )
+
+        def refresh() -> Schedule:
+            schedule = Schedule(job.recipes, record)
+            record.write_manifest(schedule.manifest(job.manifest))
+            return schedule
+
+        schedule = refresh()
         with follow(record, warn):
             try:
-                if work:
-                    _train(plan, record, work, address, show)
+                if schedule.to_train(only_search=only_search) or schedule.open_quests():
+                    _train(plan, record, job, show)
+                probe_record(record)
             finally:
-                write_report(record)
+                schedule = refresh()
+                write_report([record], record.report, if_stale=True)
+        return schedule
 
 
-def _train(
-    plan: Plan, record: Record, work: dict[str, float], address: str | None, show: Callable[[Snapshot], None]
-) -> None:
-    runs = {run: plan.runs[run] for run in work}
-    corpora = {part.corpus.fingerprint: part.corpus for part in plan.parts}
-    for fingerprint in {run.corpus for run in runs.values()}:
-        corpora[fingerprint].save(record.corpus(fingerprint))
+def _train(plan: Plan, record: Record, job: Job, show: Callable[[Snapshot], None]) -> None:
+    for fingerprint, corpus in plan.corpora.items():
+        corpus.save(record.corpus(fingerprint))
     watch = Watch(record)
-    with launch(record, runs, work, plan.sweep.resources, address) as process:
+    with launch(job) as process, probing_beside(record):
         while process.poll() is None:
             show(watch.snapshot())
             with suppress(subprocess.TimeoutExpired):

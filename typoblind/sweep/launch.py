@@ -15,27 +15,29 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import psutil
 from huggingface_hub import constants as hub
 
 from typoblind.config.errors import UserError
-from typoblind.config.runs import Run
 from typoblind.config.settings import Resources
 from typoblind.results.record import Record
+from typoblind.results.schema import Manifest
+from typoblind.sweep.recipe import Recipe
 
 
 @dataclass(frozen=True)
 class Job:
     record: Path
-    runs: dict[str, Run]
-    work: dict[str, float]
-    """Each run's cost, in the order to train them."""
+    recipes: list[Recipe]
+    manifest: Manifest
+    """Without its runs."""
     resources: Resources
     address: str | None
-    scratch: Path
+    only_search: bool
+    scratch: Path = Path()
 
     @property
     def refusal(self) -> Path:
@@ -73,22 +75,20 @@ def _embedded(scratch: Path) -> dict[str, str]:
 
 
 @contextmanager
-def launch(
-    record: Record, runs: dict[str, Run], work: dict[str, float], resources: Resources, address: str | None
-) -> Iterator["subprocess.Popen[bytes]"]:
-    """Ray's driver at work on `runs`. No process that it started outlives the context."""
+def launch(job: Job) -> Iterator["subprocess.Popen[bytes]"]:
+    """Ray's driver at work on `job`. No process that it started outlives the context."""
     # Not in TMPDIR: Ray's sockets go here, and a socket's path may have only about 100 bytes.
     with tempfile.TemporaryDirectory(prefix="tb-", dir="/tmp", ignore_cleanup_errors=True) as scratch:
-        job = Job(record.folder, runs, work, resources, address, Path(scratch))
+        job = replace(job, scratch=Path(scratch))
         (job.scratch / "job.pickle").write_bytes(pickle.dumps(job))
-        with record.log.open("ab") as log:
+        with Record(job.record).log.open("ab") as log:
             process = subprocess.Popen(
                 [sys.executable, "-P", "-m", "typoblind.sweep.tuner", str(job.scratch / "job.pickle")],
                 stdin=subprocess.PIPE,
                 stdout=log,
                 stderr=log,
                 cwd=scratch,
-                env={**os.environ, **_EVERYWHERE, **({} if address else _embedded(job.scratch))},
+                env={**os.environ, **_EVERYWHERE, **({} if job.address else _embedded(job.scratch))},
                 start_new_session=True,
             )
         with process:

@@ -1,52 +1,64 @@
-"""From settings to runs. Everything that can be checked before training is checked here."""
+"""From settings to recipes for runs. Everything that can be checked before training is checked here."""
 
+import dataclasses
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
 
+from typoblind.config.conditions import IDENTITY, PAPER_MODES, Condition
 from typoblind.config.errors import UserError
-from typoblind.config.runs import EncoderFiles, Group, Run
-from typoblind.config.settings import MAX_RUNS, SAMPLE, Sweep
-from typoblind.config.tasks import TASKS
+from typoblind.config.groups import Group
+from typoblind.config.runs import EncoderFiles
+from typoblind.config.section import SAMPLE
+from typoblind.config.settings import MAX_RUNS, Sweep
+from typoblind.config.tasks import TASKS, Task
 from typoblind.data.encode import Tokenizer
+from typoblind.data.encoded import encode_source
 from typoblind.data.examples import Corpus
-from typoblind.data.prepare import Counts, prepare
+from typoblind.data.prepare import Prepared, prepare
+from typoblind.data.sources import Source, find_sources, no_data, task_languages
+from typoblind.data.text import SPLITS
 from typoblind.model.files import Shape, identify, locate, read_shape
-from typoblind.results.schema import Entry, Manifest, part_label
-from typoblind.typology.groups import Catalogue
+from typoblind.results.schema import Manifest, part_label
+from typoblind.sweep.describe import describe
+from typoblind.sweep.recipe import CorpusFacts, Recipe
+from typoblind.sweep.schedule import count_runs, searched_groups
+from typoblind.typology.catalogue import Catalogue
 
 
 @dataclass(frozen=True)
-class Part:
-    """One task in one variant: the runs that are compared with one another."""
+class Planned:
+    """One task in one variant."""
 
-    variant: str
-    task: str
-    corpus: Corpus
-    counts: dict[str, Counts]
+    recipe: Recipe
+    prepared: Prepared
     catalogue: Catalogue
-    groups: dict[str, Group]
-
-    @property
-    def name(self) -> str:
-        return part_label(self.task, self.variant)
 
 
 @dataclass
 class Plan:
     sweeps: Mapping[str, Sweep]
-    parts: list[Part] = field(default_factory=list)
-    entries: list[Entry] = field(default_factory=list)
-    runs: dict[str, Run] = field(default_factory=dict)
+    parts: list[Planned] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
     @property
     def sweep(self) -> Sweep:
         return self.sweeps[""]
 
+    @property
+    def recipes(self) -> list[Recipe]:
+        return [part.recipe for part in self.parts]
+
+    @property
+    def corpora(self) -> dict[str, Corpus]:
+        both = (corpus for part in self.parts for corpus in (part.prepared.corpus, part.prepared.english))
+        return {corpus.fingerprint: corpus for corpus in both if corpus}
+
     def manifest(self, token: str) -> Manifest:
+        """Without its runs, which a `Schedule` adds."""
         settings = {name: sweep.model_dump(mode="json") for name, sweep in self.sweeps.items()}
-        return Manifest(name=self.sweep.name, token=token, settings=settings, entries=self.entries, notes=self.notes)
+        return Manifest(name=self.sweep.name, token=token, settings=settings, entries=[], notes=self.notes)
 
 
 @dataclass(frozen=True)
@@ -62,69 +74,114 @@ def _open_encoder(name: str) -> _Encoder:
 
 
 def make_plan(sweeps: Mapping[str, Sweep]) -> Plan:
-    count = sum(
-        len(sweep.tasks) * len(sweep.seeds) * len(sweep.strengths_of(condition))
-        for sweep in sweeps.values()
-        for condition in sweep.conditions
-    )
-    if count > MAX_RUNS:
-        raise UserError(f"the sweep has {count:,} runs and the limit is {MAX_RUNS:,}; split it into several")
-
+    _check_size(sum(len(s.tasks) * len(s.seeds) * len(s.conditions) for s in sweeps.values()))
     plan = Plan(sweeps)
     open_encoder = cache(_open_encoder)
-    prepared: dict[tuple[object, ...], tuple[Corpus, dict[str, Counts]]] = {}
-    catalogues: dict[tuple[object, ...], Catalogue] = {}
+    prepared: dict[str, Prepared] = {}
+    catalogues: dict[str, Catalogue] = {}
     for variant, sweep in sweeps.items():
+        sources = _sources(sweep, variant, plan.notes)
         encoder = open_encoder(sweep.model.encoder)
         if sweep.data.max_length > encoder.shape.max_length:
             raise UserError(f"data.max_length: the encoder reads at most {encoder.shape.max_length}; lower it")
-        for task in (TASKS[name] for name in sweep.tasks):
-            languages = tuple(sorted(sweep.languages or task.languages))
-            key = (task.name, languages, sweep.data.model_dump_json(), sweep.model.encoder)
+        languages = sorted({language for found in sources.values() for language in found})
+        catalogue = catalogues.setdefault(
+            repr((languages, sweep.typology, sweep.data.dir)), Catalogue(sweep.typology, sweep.data.dir, languages)
+        )
+        if not sweep.data.dir and any(task.name in TASKS for task in sources):
+            catalogue.need_wals()  # for the report's families, too
+        for task, found in sources.items():
+            key = repr((task, found, sweep.data, sweep.model.encoder))
             if key not in prepared:
-                prepared[key] = prepare(task, languages, sweep.data, encoder.tokenizer)
-            corpus, counts = prepared[key]
-            source = (languages, sweep.typology.model_dump_json(), sweep.data.dir)
-            if source not in catalogues:
-                catalogues[source] = Catalogue(sweep.typology, sweep.data.dir, languages)
-            names = dict.fromkeys(condition.group for condition in sweep.conditions if condition.group)
-            groups = {name: catalogues[source].group(name, corpus.trained) for name in names}
-            _add(plan, Part(variant, task.name, corpus, counts, catalogues[source], groups), sweep, encoder)
-
+                prepared[key] = prepare(task, found, _english(task, sweep), sweep.data, encoder.tokenizer)
+            recipe = _recipe(variant, task, sweep, prepared[key], catalogue, encoder, plan.notes)
+            plan.parts.append(Planned(recipe, prepared[key], catalogue))
+            _check_size(sum(map(count_runs, plan.recipes)))
     if any(sweep.data.dir == SAMPLE for sweep in sweeps.values()):
         plan.notes.append("The sample is model-labelled and far too small for conclusions.")
-    # Whole seeds first, so that a stopped sweep leaves a valid table.
-    plan.entries.sort(key=lambda entry: sweeps[entry.variant].seeds.index(entry.seed))
     return plan
 
 
-def _add(plan: Plan, part: Part, sweep: Sweep, encoder: _Encoder) -> None:
-    plan.parts.append(part)
-    work = 2 * encoder.shape.weights * sum(part.corpus.passes(sweep.data.train_size, sweep.training.epochs))
+def _check_size(runs: int) -> None:
+    if runs > MAX_RUNS:
+        raise UserError(f"the sweep has at least {runs:,} runs and the limit is {MAX_RUNS:,}; split it into several")
+
+
+def _sources(sweep: Sweep, variant: str, notes: list[str]) -> dict[Task, dict[str, Source]]:
+    """One list of languages serves several tasks: a task may leave out those that it never had."""
+    asked = {task: task_languages(task, sweep) for task in map(sweep.task, sweep.tasks)}
+    sources = {task: find_sources(task, languages, sweep) for task, languages in asked.items()}
+    for task, languages in asked.items():
+        lacking = [language for language in languages if language not in sources[task]]
+        for language in lacking:
+            if language in task.languages or not sources[task] or not any(language in s for s in sources.values()):
+                raise no_data(task, language, sweep)
+        if lacking:
+            notes.append(f"{part_label(task.name, variant)} has no data for {', '.join(lacking)} and goes without.")
+    return sources
+
+
+def _english(task: Task, sweep: Sweep) -> Source | None:
+    if not task.english_stage:
+        return None
+    if source := find_sources(task, ["en"], sweep).get("en"):
+        return source
+    raise UserError(f"{task.name}: no English training data for its first stage; add train-en.tsv")
+
+
+def _recipe(
+    variant: str, task: Task, sweep: Sweep, data: Prepared, catalogue: Catalogue, encoder: _Encoder, notes: list[str]
+) -> Recipe:
+    label, corpus = part_label(task.name, variant), data.corpus
+    names = [condition.group for condition in sweep.conditions if condition.group]
+    for strength in (sweep.strengths.blind, sweep.strengths.predict):
+        names += (strength.searched and strength.searched.groups) or ()
+    if len(corpus.trained) > 1:  # probed in every sweep
+        names.append(IDENTITY)
+    groups = {name: catalogue.group(name, corpus.trained) for name in dict.fromkeys(names)}
+    links = data.links or _links(sweep, corpus.trained, encoder.tokenizer)
+    english = data.english and CorpusFacts(data.english.fingerprint, data.english.pieces(sweep.english.size))
+    recipe = Recipe(
+        part=describe(variant, task, sweep, data, catalogue, groups, links),
+        sweep=sweep,
+        conditions=_conditions(sweep, groups, label, notes),
+        groups=groups,
+        encoder=encoder.files,
+        weights=encoder.shape.weights,
+        corpus=CorpusFacts(corpus.fingerprint, corpus.pieces(sweep.data.size_for(task))),
+        english=english,
+    )
+    searches = {mode: searched_groups(recipe, mode)[0] for mode in PAPER_MODES}
+    scored = [s for mode, s in searches.items() if s and (s.rule == "score" or mode == "predict")]
+    if (scored or sweep.searched) and not corpus.splits["dev"]:
+        raise UserError(f"{label}: a search by score needs dev data, and no language has any; add a dev split")
+    return recipe
+
+
+def _conditions(sweep: Sweep, groups: Mapping[str, Group], label: str, notes: list[str]) -> tuple[Condition, ...]:
+    conditions = []
     for condition in sweep.conditions:
-        for strength in sweep.strengths_of(condition):
-            for seed in sweep.seeds:
-                run = Run(
-                    task=part.task,
-                    condition=condition,
-                    strength=strength,
-                    seed=seed,
-                    corpus=part.corpus.fingerprint,
-                    train_size=sweep.data.train_size,
-                    group=part.groups.get(condition.group),
-                    encoder=encoder.files,
-                    model=sweep.model,
-                    training=sweep.training,
-                )
-                plan.runs.setdefault(run.id, run)
-                plan.entries.append(
-                    Entry(
-                        id=run.id,
-                        variant=part.variant,
-                        task=part.task,
-                        condition=str(condition),
-                        strength=strength,
-                        seed=seed,
-                        work=work,
-                    )
-                )
+        group = groups.get(condition.group)
+        if group and condition.mode == "placebo" and group.shuffled(0) is None:
+            raise UserError(
+                f"{label} {condition}: every shuffle gives the same features again, so it controls nothing; "
+                "add languages or remove it"
+            )
+        if group and condition.mode == "erase" and condition.group != IDENTITY and group.is_identity:
+            notes.append(f"{label}: {condition.group} has full rank, so {condition} is reported as erase:{IDENTITY}.")
+            condition = dataclasses.replace(condition, group=IDENTITY)
+        conditions.append(condition)
+    return tuple(dict.fromkeys(conditions))
+
+
+def _links(sweep: Sweep, languages: tuple[str, ...], tokenizer: Tokenizer) -> dict[str, dict[str, int]]:
+    """From UD, for a task whose own files have no links. A treebank that cannot be read only costs a similarity."""
+    links, pos = {}, TASKS["pos"]
+    if sweep.data.dir or "pos" in sweep.tasks:
+        for language in languages:
+            with suppress(UserError):
+                for source in find_sources(pos, [language], sweep).values():
+                    splits = encode_source(source, pos, SPLITS, tokenizer, sweep.data.max_length)
+                    if "train" in splits and splits["train"].facts.links:
+                        links[language] = splits["train"].facts.links
+    return links

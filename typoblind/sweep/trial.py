@@ -33,8 +33,7 @@ class Trial:
     """The embedded Ray's folder; None on a cluster."""
 
 
-def run_trial(config: dict[str, int], trials: list[Trial]) -> None:
-    trial = trials[config["trial"]]
+def run_trial(trial: Trial) -> None:
     allocation = trial.allocation
     ray.train.torch.TorchTrainer(
         _work,
@@ -55,6 +54,12 @@ def run_trial(config: dict[str, int], trials: list[Trial]) -> None:
     ray.tune.report({"runs": len(trial.runs)})
 
 
+def is_due(run: Run, record: Record) -> bool:
+    if record.failure(run.id):
+        return False
+    return not record.has(run.id) or (run.is_stage and not record.weights(run.id).exists())
+
+
 def _work(config: dict[str, Any]) -> None:
     trial: Trial = config["trial"]
     record = Record(trial.record)
@@ -62,8 +67,11 @@ def _work(config: dict[str, Any]) -> None:
     device = ray.train.torch.get_device() if trial.allocation.gpu else torch.device("cpu")
     hardware = Hardware.of_process(device, trial.precision)
     load_corpus = lru_cache(maxsize=4)(Corpus.load)
-    left = hardware.gather([run for run in trial.runs if not (record.has(run.id) or record.failure(run.id))])[0]
+    left = hardware.gather([run for run in trial.runs if is_due(run, record)])[0]
     for run in left:
+        if run.start and not record.weights(run.start.id).exists():
+            record.write_failure(run.id, "its English stage failed or diverged")
+            continue
         try:
             execute(run, load_corpus(record.corpus(run.corpus)), record, hardware)
         except Exception:

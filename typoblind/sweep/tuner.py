@@ -1,6 +1,8 @@
 """Runs a job's trials on Ray Tune. `launch` starts this module as a process of its own."""
 
+import dataclasses
 import sys
+from collections.abc import Callable
 from typing import Any
 
 import ray
@@ -8,8 +10,12 @@ import ray.tune
 import torch
 
 from typoblind.config.errors import UserError
+from typoblind.config.runs import Run
 from typoblind.results.record import Record
+from typoblind.results.schema import Entry
 from typoblind.sweep.launch import Job, receive
+from typoblind.sweep.recipe import Recipe
+from typoblind.sweep.schedule import Schedule
 from typoblind.sweep.trial import Trial, run_trial
 from typoblind.sweep.trials import allocate, deal
 from typoblind.training.hardware import ALLOCATOR
@@ -36,26 +42,78 @@ def _connect(job: Job) -> list[dict[str, float]]:
     return [node["Resources"] for node in ray.nodes() if node["Alive"]]
 
 
-def tune(job: Job) -> None:
-    allocation = allocate(job.resources, _connect(job))
-    scratch = None if job.address else job.scratch
-    trials = [
-        Trial(job.record, [job.runs[run] for run in runs], allocation, job.resources.precision, scratch)
-        for runs in deal(job.work, allocation)
-    ]
-    ray.tune.Tuner(
-        # A trial's driver holds no core, or it could take the one that its own workers wait for.
-        ray.tune.with_resources(ray.tune.with_parameters(run_trial, trials=trials), {_HEAD: 0.001}),
-        param_space={"trial": ray.tune.grid_search(list(range(len(trials))))},
-        tune_config=ray.tune.TuneConfig(max_concurrent_trials=allocation.trials, reuse_actors=True),
-        run_config=ray.tune.RunConfig(name="tune", storage_path=str(Record(job.record).work), verbose=1),
-    ).fit()
+def _listed_trial(config: dict[str, Any], trials: list[Trial]) -> None:
+    run_trial(trials[config["trial"]])
+
+
+def _search_trial(config: dict[str, Any], empty: Trial, recipes: list[Recipe]) -> None:
+    from typoblind.sweep.searcher import waiting_runs
+
+    record = Record(empty.record)
+    runs = waiting_runs(Schedule(recipes, record).quests[config["search"]], record)
+    run_trial(dataclasses.replace(empty, runs=runs))
+
+
+class Phases:
+    """English stages, searches and the reported runs, each on a Tuner of its own: no trial waits on another."""
+
+    def __init__(self, job: Job) -> None:
+        self._job, self._record = job, Record(job.record)
+        self._allocation = allocate(job.resources, _connect(job))
+        scratch = None if job.address else job.scratch
+        self._empty = Trial(job.record, [], self._allocation, job.resources.precision, scratch)
+
+    def run(self) -> None:
+        self._train(stages=True)
+        if self._refresh().open_quests():
+            from typoblind.sweep.searcher import Searches  # Optuna is slow to import
+
+            trainable = ray.tune.with_parameters(_search_trial, empty=self._empty, recipes=self._job.recipes)
+            self._fit(trainable, {}, search_alg=Searches(self._refresh, self._ended), num_samples=-1)
+            self._train(stages=True)
+        if not self._job.only_search:
+            self._train(stages=False)
+
+    def _refresh(self) -> Schedule:
+        schedule = Schedule(self._job.recipes, self._record)
+        self._record.write_manifest(schedule.manifest(self._job.manifest))
+        return schedule
+
+    def _ended(self, runs: list[Run]) -> None:
+        for run in runs:
+            if not (self._record.has(run.id) or self._record.failure(run.id)):
+                self._record.write_failure(run.id, f"its workers kept dying; see {self._record.log}")
+
+    def _train(self, *, stages: bool) -> None:
+        schedule = self._refresh()
+
+        def wanted(entry: Entry) -> bool:
+            return schedule.runs[entry.id].is_stage == stages and not self._record.failure(entry.id)
+
+        work = {entry.id: entry.work for entry in filter(wanted, schedule.to_train(only_search=self._job.only_search))}
+        if work:
+            dealt = ([schedule.runs[run] for run in runs] for runs in deal(work, self._allocation))
+            trials = [dataclasses.replace(self._empty, runs=runs) for runs in dealt]
+            space = {"trial": ray.tune.grid_search(list(range(len(trials))))}
+            self._fit(ray.tune.with_parameters(_listed_trial, trials=trials), space)
+            self._ended([schedule.runs[run] for run in work])
+
+    def _fit(self, trainable: Callable[..., None], space: dict[str, Any], **options: Any) -> None:
+        ray.tune.Tuner(
+            # A trial's driver holds no core, or it could take the one that its own workers wait for.
+            ray.tune.with_resources(trainable, {_HEAD: 0.001}),
+            param_space=space,
+            tune_config=ray.tune.TuneConfig(
+                max_concurrent_trials=self._allocation.trials, reuse_actors=True, **options
+            ),
+            run_config=ray.tune.RunConfig(storage_path=str(self._record.work / "tune"), verbose=1),
+        ).fit()
 
 
 if __name__ == "__main__":
     received = receive()
     try:
-        tune(received)
+        Phases(received).run()
     except UserError as mistake:
         received.refusal.write_text(str(mistake), encoding="utf-8")
         sys.exit(2)

@@ -1,19 +1,22 @@
-"""Where MLflow keeps a sweep: SQLite beside the results, or the server in MLFLOW_TRACKING_URI."""
+"""Opens a sweep's experiment in MLflow, and writes its runs."""
 
 import logging
 import os
-from collections.abc import Iterator
+import time
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from urllib.parse import quote
+from urllib.parse import unquote
 
 from filelock import FileLock
 from mlflow import MlflowClient
-from mlflow.entities import Run
+from mlflow.entities import Metric, Param, Run
 
+from typoblind.tracking.location import own_uri
 
-def own_uri(out: Path) -> str | None:
-    """None where the user has named a store."""
-    return None if os.environ.get("MLFLOW_TRACKING_URI") else f"sqlite:///{quote(str(out / 'mlflow.db'))}"
+RECORD = "typoblind.record"
+KEY = "typoblind.key"
+"""What finds a run again."""
+PARENT = "mlflow.parentRunId"
 
 
 def open_experiment(out: Path, name: str) -> tuple[MlflowClient, str]:
@@ -27,20 +30,42 @@ def open_experiment(out: Path, name: str) -> tuple[MlflowClient, str]:
     with FileLock(out / ".mlflow.lock"):  # processes that create one database together corrupt it
         client = MlflowClient(uri)
         experiment = client.get_experiment_by_name(name)
-        if experiment is None:
-            served = client.tracking_uri.startswith(("http", "databricks"))
-            artifacts = None if served else (out / "mlflow-artifacts" / name).as_uri()
-            return client, client.create_experiment(name, artifacts)
-        if experiment.lifecycle_stage == "deleted":
+        served = client.tracking_uri.startswith(("http", "databricks"))
+        artifacts = None if served else (out / "mlflow-artifacts" / name).as_uri()
+        if experiment and experiment.lifecycle_stage == "deleted":
             client.restore_experiment(experiment.experiment_id)
-        return client, experiment.experiment_id
+        if experiment and uri and unquote(experiment.artifact_location) != unquote(artifacts or ""):
+            # The results have moved, and MLflow's paths are absolute. The record fills a new experiment.
+            client.rename_experiment(experiment.experiment_id, f"{name} (before move {experiment.experiment_id})")
+            experiment = None
+        return client, experiment.experiment_id if experiment else client.create_experiment(name, artifacts)
 
 
-def search(client: MlflowClient, experiment: str, where: str) -> Iterator[Run]:
-    """All matching runs, newest first."""
-    token = None
-    while True:
-        page = client.search_runs([experiment], where, page_token=token)
-        yield from page
-        if not (token := page.token):
-            return
+class Store:
+    """One record's runs in MLflow."""
+
+    def __init__(self, out: Path, name: str, token: str) -> None:
+        self.client, self.experiment = open_experiment(out, name)
+        self._token = token
+
+    def runs(self) -> Iterator[Run]:
+        """Newest first."""
+        where, page_token = f"tags.`{RECORD}` = '{self._token}'", None
+        while True:
+            page = self.client.search_runs([self.experiment], where, page_token=page_token)
+            yield from page
+            if not (page_token := page.token):
+                return
+
+    def create(self, name: str, tags: Mapping[str, str], started: float | None = None) -> str:
+        start = int(1000 * (started or time.time()))
+        return str(self.client.create_run(self.experiment, start, {RECORD: self._token, **tags}, name).info.run_id)
+
+    def log(
+        self, run: str, params: Mapping[str, object] | None = None, points: Iterable[tuple[str, float, int]] = ()
+    ) -> None:
+        now = int(1000 * time.time())
+        metrics = [Metric(name, value, now, step) for name, value, step in points]
+        values = [Param(name, "" if value is None else str(value)) for name, value in (params or {}).items()]
+        if metrics or values:
+            self.client.log_batch(run, metrics, values)

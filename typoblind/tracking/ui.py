@@ -5,17 +5,22 @@ import socket
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from urllib.parse import quote
 
 import psutil
 
 from typoblind.config.errors import UserError
 from typoblind.results.record import Record
-from typoblind.tracking.mirror import Mirror
-from typoblind.tracking.store import open_experiment, own_uri
+from typoblind.tracking.location import DATABASE, own_uri
 
 _HOST = "127.0.0.1"
+_COLUMNS = (
+    *(f"params.`{name}`" for name in ("kind", "task", "condition", "mode", "group", "lambda", "seed")),
+    *(f"metrics.`{name}`" for name in ("test/mean", "difference", "p_holm")),
+)
 
 
 def _answers(port: int) -> bool:
@@ -23,42 +28,57 @@ def _answers(port: int) -> bool:
         return probe.connect_ex((_HOST, port)) == 0
 
 
-def _refresh(record: Record) -> str:
-    """Brings MLflow up to date, unless a running sweep is doing so. Returns the sweep's page."""
-    if record.is_running():
-        return f"#/experiments/{open_experiment(record.folder.parent, record.manifest().name)[1]}/runs"
-    with record.lock():
-        mirror = Mirror(record)
-        mirror.close()
-    return f"#/experiments/{mirror.experiment}/runs"
+def _page(record: Record) -> str:
+    from typoblind.tracking.store import open_experiment
+
+    experiment = open_experiment(record.folder.parent, record.manifest().name)[1]
+    return f"#/experiments/{experiment}/runs?selectedColumns={quote(','.join(_COLUMNS))}"
 
 
-def serve(records: Sequence[Record], port: int, ready: Callable[[str, str], None]) -> int:
-    """Serves sweeps that share a folder until interrupted, and tells `ready` each one's name and link."""
+def _fill_in(record: Record) -> None:
+    from typoblind.tracking.mirror import Mirror
+
+    if not record.is_running():  # a running sweep does so itself
+        with record.lock():
+            Mirror(record).close()
+
+
+def serve(records: Sequence[Record], port: int, say: Callable[[str], None]) -> int:
+    """Serves sweeps that share a folder until interrupted. What MLflow lacks is filled in while it serves."""
     out = records[0].folder.parent
     uri = own_uri(out) or os.environ["MLFLOW_TRACKING_URI"]
-    served = uri.startswith("http")
-    if not served and _answers(port):
-        raise UserError(f"port {port} is in use; choose another with --port")
-    pages = {record.folder.name: _refresh(record) for record in records}
-    if served:
-        for name, page in pages.items():
-            ready(name, f"{uri.rstrip('/')}/{page}")
+    if uri.startswith("http"):
+        for record in records:
+            say(f"{record.folder.name}: {uri.rstrip('/')}/{_page(record)}")
+            _fill_in(record)
         return 0
+    if _answers(port):
+        raise UserError(f"port {port} is in use; choose another with --port")
+    if not (own_uri(out) and (out / DATABASE).exists()):  # or the server would race to create it
+        _page(records[0])
+    with _server(uri, port, out) as server:
+        pages = {record.folder.name: _page(record) for record in records}
+        while not _answers(port):
+            if server.poll() is not None:
+                raise UserError(f"MLflow's server did not start; see {out / 'mlflow.log'}")
+            time.sleep(0.1)
+        for name, page in pages.items():
+            say(f"{name}: http://{_HOST}:{port}/{page}")
+        for record in records:
+            _fill_in(record)
+        say("MLflow holds every finished run. Ctrl-C stops the server.")
+        return server.wait() or 0
+
+
+@contextmanager
+def _server(uri: str, port: int, out: Path) -> Iterator[psutil.Popen]:
     command = [sys.executable, "-P", "-m", "mlflow", "server", "--backend-store-uri", uri]
     command += ["--host", _HOST, "--port", str(port), "--workers", "1"]
-    log = out / "mlflow.log"
-    with log.open("wb") as output:
+    with (out / "mlflow.log").open("wb") as output:
         environment = os.environ | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
         server = psutil.Popen(command, stdout=output, stderr=subprocess.STDOUT, cwd=out, env=environment)
     try:
-        while not _answers(port):
-            if server.poll() is not None:
-                raise UserError(f"MLflow's server did not start; see {log}")
-            time.sleep(0.1)
-        for name, page in pages.items():
-            ready(name, f"http://{_HOST}:{port}/{page}")
-        return server.wait() or 0
+        yield server
     finally:
         with suppress(psutil.Error):
             processes = [server, *server.children(recursive=True)]

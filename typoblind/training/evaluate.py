@@ -1,6 +1,6 @@
 """Predictions, scores and sentence vectors of a trained network."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 from typoblind.config.runs import stream
 from typoblind.data.batches import by_length, pack
 from typoblind.data.examples import Corpus, Examples, Ints, draw, ranges, starts_of
-from typoblind.model.network import Network
+from typoblind.model.network import Network, mean_words
 from typoblind.results.schema import Score
 from typoblind.training.hardware import Hardware
+from typoblind.training.scores import score
 
 VECTORS_PER_LANGUAGE = 100
 _BATCH_PIECES = {"cpu": 1024, "cuda": 16384}
@@ -35,9 +36,7 @@ def predict(network: Network, examples: Examples, hardware: Hardware) -> Output:
         part = examples.take(indices)
         batch = pack(part, hardware.device)
         x_PD, logits_TC = network.read(batch)
-        sums_WD = x_PD.new_zeros(len(part.lengths), x_PD.shape[1]).index_add(0, batch.windows_T, x_PD[batch.reads_T])
-        means_WD = sums_WD / batch.windows_T.bincount()[:, None]
-        vectors = torch.stack([x_PD[batch.firsts_W], means_WD], 1).half().cpu().numpy()
+        vectors = torch.stack([x_PD[batch.firsts_W], mean_words(x_PD, batch)], 1).half().cpu().numpy()
         parts.append((indices, logits_TC.argmax(-1).cpu().numpy(), vectors[starts_of(part.windows)]))
 
     sizes = examples.total(examples.targets)
@@ -51,32 +50,26 @@ def predict(network: Network, examples: Examples, hardware: Hardware) -> Output:
 
 
 def evaluate(
-    network: Network, corpus: Corpus, hardware: Hardware, report: Callable[[float], None]
+    network: Network, corpus: Corpus, splits: Sequence[str], hardware: Hardware, report: Callable[[float], None]
 ) -> tuple[list[Score], dict[str, NDArray[Any]]]:
-    """Scores on dev and test, and the arrays for the record. Tells `report` the share of pieces done."""
+    """Scores on `splits`, and the arrays for the record. Tells `report` the share of pieces done."""
     scores = []
     arrays: dict[str, NDArray[Any]] = {}
-    done = 0
-    for split in ("dev", "test"):
+    done, total = 0, sum(len(examples.pieces) for split in splits for examples in corpus.splits[split].values())
+    for split in splits:
         for language, examples in corpus.splits[split].items():
-            output = predict(network, examples, hardware)
-            scores.append(
-                Score(
-                    language=language,
-                    split=split,
-                    score=100 * float(np.mean(output.predictions == examples.labels)),
-                    n=len(examples.labels),
-                    zero_shot=language not in corpus.trained,
-                )
-            )
+            output, lengths = predict(network, examples, hardware), examples.total(examples.targets)
+            value, count = score(corpus.metric, output.predictions, examples.labels, lengths, corpus.labels)
+            zero_shot = language not in corpus.trained
+            scores.append(Score(language=language, split=split, score=value, n=count, zero_shot=zero_shot))
             if split == "test":
                 arrays[f"test/{language}/predicted"] = output.predictions.astype(np.int16)
                 arrays[f"test/{language}/gold"] = examples.labels.astype(np.int16)
-                arrays[f"test/{language}/lengths"] = examples.total(examples.targets).astype(np.int32)
+                arrays[f"test/{language}/lengths"] = lengths.astype(np.int32)
             if split == "dev" or language not in corpus.splits["dev"]:
                 kept = output.vectors[draw(len(examples), VECTORS_PER_LANGUAGE, stream(0, "vectors"))]
                 arrays[f"{split}/{language}/first"] = np.ascontiguousarray(kept[:, 0])
                 arrays[f"{split}/{language}/mean"] = np.ascontiguousarray(kept[:, 1])
             done += len(examples.pieces)
-            report(done / corpus.evaluation_pieces)
+            report(done / total)
     return scores, arrays

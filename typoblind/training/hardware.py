@@ -65,6 +65,7 @@ class Hardware:
             device=str(name or platform.machine()),
             precision="bf16" if self.bf16 else "fp32",
             workers=self.workers,
+            gpu=cuda,
             threads=torch.get_num_threads(),
             versions=_versions(),
         )

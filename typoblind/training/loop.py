@@ -13,6 +13,7 @@ from typoblind.data.batches import pack, shuffled
 from typoblind.data.examples import Examples
 from typoblind.model.network import Network
 from typoblind.model.typology import gradient_scale
+from typoblind.training.erasure import REFITS
 from typoblind.training.hardware import Hardware
 from typoblind.training.optimiser import Optimiser
 
@@ -25,8 +26,12 @@ def train(
     run: Run,
     hardware: Hardware,
     report: Callable[[float, Curves], None],
+    refit: Callable[[], None] = lambda: None,
 ) -> tuple[Curves, bool]:
-    """Trains in place, and tells `report` the share of steps done. Returns the curves, and whether it diverged."""
+    """Trains in place, and tells `report` the share of steps done. Returns the curves, and whether it diverged.
+
+    `refit` is called at even intervals, for the eraser.
+    """
     settings = run.training
     steps = settings.epochs * math.ceil(len(examples) / settings.batch_size)
     optimiser = Optimiser(network, settings, steps)
@@ -35,13 +40,15 @@ def train(
         model = DistributedDataParallel(network, init_sync=False, broadcast_buffers=False)
     torch.manual_seed(stream(run.seed, "dropout", hardware.rank))
 
-    names = ["loss", "typology_loss", "typology_accuracy", "gradient_scale"] if run.group else ["loss"]
+    names = ["loss", "typology_loss", "typology_accuracy", "gradient_scale"] if network.typology else ["loss"]
     curves: Curves = {name: [] for name in names}
     unread: list[Tensor] = []
     read_every = min(max(steps // 50, 1), 20)  # reading a loss waits for the device
 
     for step, batch in enumerate(shuffled(examples, settings.batch_size, settings.epochs, run.seed)):
-        scale = gradient_scale(run.condition, run.strength, step / steps)
+        if step % math.ceil(steps / REFITS) == 0:
+            refit()
+        scale = gradient_scale(run, step / steps)
         share, weight = _share(batch, hardware)
         windows_L = torch.from_numpy(np.bincount(batch.languages, minlength=len(network.sluice.alpha)))
         losses = model(pack(share, hardware.device), len(batch.labels), windows_L.to(hardware.device), scale)
@@ -50,7 +57,7 @@ def train(
         optimiser.step(step)
 
         unread.append(torch.stack(list(losses)).detach() * weight)
-        if run.group:
+        if network.typology:
             curves["gradient_scale"].append(scale)
         if len(unread) == read_every or step + 1 == steps:
             values = hardware.sum(torch.stack(unread)).cpu()

@@ -39,7 +39,7 @@ class Optimiser:
 
     @staticmethod
     def _group(parameters: Iterable[Tensor], rate: float, decay: float = 0.0) -> dict[str, Any]:
-        return {"params": list(parameters), "peak": rate, "weight_decay": decay}
+        return {"params": [p for p in parameters if p.requires_grad], "peak": rate, "weight_decay": decay}
 
     def _decayed(self, parameters: Iterable[Tensor], rate: float) -> list[dict[str, Any]]:
         parameters = list(parameters)

@@ -1,18 +1,21 @@
 """One run, from its settings to its place in the record."""
 
 import time
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 import torch
+from safetensors.torch import load_file, save
 
+from typoblind.config.groups import Group
 from typoblind.config.runs import EncoderFiles, Run
 from typoblind.data.examples import Corpus, Examples
 from typoblind.model.encoder import Pretrained
 from typoblind.model.files import locate
 from typoblind.model.network import Network
 from typoblind.results.record import Record
-from typoblind.results.schema import Features, Progress, Result
+from typoblind.results.schema import Contest, Features, Progress, Result
+from typoblind.training.erasure import FINAL_SENTENCES, INTERIM_SENTENCES, refit
 from typoblind.training.evaluate import evaluate
 from typoblind.training.hardware import Hardware
 from typoblind.training.loop import Curves, train
@@ -25,17 +28,18 @@ def _pretrained(files: EncoderFiles) -> Pretrained:
     return Pretrained.load(locate(files.name, files.revision))
 
 
-def build_network(run: Run, corpus: Corpus, examples: Examples, hardware: Hardware) -> Network:
-    return Network(
+def build_network(run: Run, corpus: Corpus, examples: Examples, hardware: Hardware, record: Record) -> Network:
+    network = Network(
         _pretrained(run.encoder),
-        run.model,
+        run,
         pieces=torch.from_numpy(np.unique(examples.pieces)),
         languages=len(corpus.trained),
         labels=len(corpus.labels),
-        group=run.group,
-        seed=run.seed,
         bf16=hardware.bf16,
-    ).to(hardware.device)
+    )
+    if run.start:
+        network.go_on_from(load_file(record.weights(run.start.id)))
+    return network.to(hardware.device)
 
 
 class _Reporter:
@@ -44,7 +48,7 @@ class _Reporter:
     def __init__(self, run: Run, corpus: Corpus, record: Record, hardware: Hardware) -> None:
         self.started = time.time()
         self._run, self._record, self._writes = run, record, hardware.rank == 0
-        training, evaluation = corpus.passes(run.train_size, run.training.epochs)
+        training, evaluation = corpus.pieces(run.train_size).passes(run)
         self._training_share = training / (training + evaluation)
         self._curves: Curves = {}
         self._written = 0.0
@@ -63,16 +67,39 @@ class _Reporter:
             self._record.write_progress(self._run.id, progress)
 
 
+def _contest(group: Group, examples: Examples, curves: Curves) -> Contest:
+    windows_L = np.bincount(examples.languages)
+    priors = [np.bincount(values[values >= 0], windows_L[values >= 0]) for values in np.array(group.values).T]
+    priors = [counts / counts.sum() for counts in priors]
+    last = slice(2 * len(curves["loss"]) // 3, None)
+    # A batch with no annotated language has a loss of exactly 0, which is no success of the heads.
+    steps = np.array([curves["typology_loss"][last], curves["typology_accuracy"][last]])
+    counted = steps[:, steps.any(0)] if steps.any() else steps
+    return Contest(
+        loss=counted[0].mean(),
+        accuracy=counted[1].mean(),
+        entropy=np.mean([-(shares * np.log(shares)).sum() for shares in priors]),
+        majority=100 * np.mean([shares.max() for shares in priors]),
+        chance=100 * np.mean([(shares**2).sum() for shares in priors]),
+    )
+
+
 def execute(run: Run, corpus: Corpus, record: Record, hardware: Hardware) -> None:
     """Trains, evaluates and records a run. Every worker calls this; the first one writes."""
     reporter = _Reporter(run, corpus, record, hardware)
     examples = corpus.sample(run.train_size, run.seed)
-    network = build_network(run, corpus, examples, hardware)
+    network = build_network(run, corpus, examples, hardware, record)
     built = time.perf_counter()
-    curves, diverged = train(network, examples, run, hardware, reporter.training)
+    interim = partial(refit, network, corpus, INTERIM_SENTENCES, run.seed, hardware)
+    curves, diverged = train(network, examples, run, hardware, reporter.training, interim)
+    if not diverged:
+        refit(network, corpus, FINAL_SENTENCES, run.seed, hardware)
     trained = time.perf_counter()
-    scores, arrays = ([], {}) if diverged else evaluate(network, corpus, hardware, reporter.evaluation)
+    splits = () if diverged else ("dev", "test") if run.sees_test else ("dev",)
+    scores, arrays = evaluate(network, corpus, splits, hardware, reporter.evaluation)
     if hardware.rank == 0:
+        if run.is_stage and not diverged:
+            record.write_weights(run.id, save({name: value.cpu() for name, value in network.state_dict().items()}))
         result = Result(
             id=run.id,
             status="diverged" if diverged else "finished",
@@ -80,7 +107,9 @@ def execute(run: Run, corpus: Corpus, record: Record, hardware: Hardware) -> Non
             labels=corpus.labels,
             languages=corpus.trained,
             features=run.group and Features(names=run.group.features, values=run.group.values),
+            metric=corpus.metric,
             scores=scores,
+            contest=_contest(run.group, examples, curves) if run.group and network.typology and not diverged else None,
             alpha=[] if diverged else network.sluice.alpha.tolist(),
             environment=hardware.describe(),
             started=reporter.started,

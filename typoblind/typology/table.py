@@ -1,4 +1,4 @@
-"""Reads a user's feature table: a row a language, a column a feature."""
+"""Reads a user's tables: of features, with a row a language, and of groups."""
 
 import unicodedata
 from pathlib import Path
@@ -6,7 +6,7 @@ from pathlib import Path
 from typoblind.config.errors import UserError
 from typoblind.config.files import read_table
 from typoblind.config.languages import language_code
-from typoblind.typology.features import FAMILY, UNKNOWN, Features
+from typoblind.typology.features import FAMILY, GENUS, UNKNOWN, Features
 
 # `none` is a real value of many features, so it is not among these.
 _MISSING = UNKNOWN | {"n/a", "#n/a", "nan"}
@@ -16,7 +16,7 @@ _AMBIGUOUS = {"na", "null"}
 
 def read_features(path: Path) -> Features:
     table = read_table(path, "language")
-    header = [name.lower() if name.lower() in {"language", FAMILY} else name for name in table.header]
+    header = [name.lower() if name.lower() in {"language", FAMILY, GENUS} else name for name in table.header]
     if twice := [name for name in header if header.count(name) > 1]:
         raise UserError(f"{path}: two columns are called {twice[0]!r}; rename one")
     values: dict[str, dict[str, str]] = {name: {} for name in header if name != "language"}
@@ -40,6 +40,21 @@ def read_features(path: Path) -> Features:
             if value not in _MISSING:
                 values[feature][language] = spellings.setdefault((feature, value), cell)
     return Features(values)
+
+
+def read_groups(path: Path) -> dict[str, list[str]]:
+    """A table with a row for each feature of each group."""
+    table = read_table(path, "group")
+    header = [name.lower() for name in table.header]
+    if "feature" not in header:
+        raise UserError(f"{path}:1: no column 'feature' beside 'group'; add one")
+    groups: dict[str, list[str]] = {}
+    for line, cells in table.rows:
+        group, feature = cells[header.index("group")], cells[header.index("feature")]
+        if not (group and feature):
+            raise UserError(f"{path}:{line}: an empty cell; give each row a group and a feature")
+        groups.setdefault(group.lower(), []).append(feature)
+    return groups
 
 
 def _plain(cell: str) -> str:

@@ -1,67 +1,49 @@
-"""Reads WALS from its CLDF files (Dryer & Haspelmath 2013)."""
+"""WALS (Dryer & Haspelmath 2013): its release, and its entries for the forty languages."""
 
-from collections import defaultdict
-from collections.abc import Iterable
 from pathlib import Path
 
 from typoblind.config.errors import UserError
-from typoblind.config.files import read_table
-from typoblind.config.languages import three_letters
-from typoblind.typology.features import FAMILY, UNKNOWN, Features
+from typoblind.config.files import cache_folder
 
-# One ISO code can match many WALS entries, or none. Arabic is Modern Standard, as the corpora are.
-WALS_IDS = {
-    "af": "afr", "ar": "ams", "bg": "bul", "bn": "ben", "de": "ger", "el": "grk", "en": "eng", "es": "spa",
-    "et": "est", "eu": "bsq", "fa": "prs", "fi": "fin", "fr": "fre", "he": "heb", "hi": "hin", "hu": "hun",
-    "id": "ind", "it": "ita", "ja": "jpn", "jv": "jav", "ka": "geo", "kk": "kaz", "ko": "kor", "ml": "mym",
-    "mr": "mhi", "ms": "mly", "my": "brm", "nl": "dut", "pt": "por", "ru": "rus", "sw": "swa", "ta": "tml",
-    "te": "tel", "th": "tha", "tl": "tag", "tr": "tur", "ur": "urd", "vi": "vie", "yo": "yor", "zh": "mnd",
+AREAS = {"syntax": "Word Order", "morphology": "Morphology", "phonology": "Phonology"}
+RELEASE = "https://raw.githubusercontent.com/cldf-datasets/wals/v2020/cldf/"
+SHA256 = {
+    "languages.csv": "1e7a9f5355e0f405a6f1190583d3e83f69c425f91cc165ab1155a687b037adc2",
+    "parameters.csv": "d6137fa210292a80398989dcab1772d55deaa3592cf37d130eb577bf37023b31",
+    "values.csv": "0b2f5e315598ba85f9e57de4d67ffa32b6310bb675cf486379163e1db15b77a5",
+}
+
+# The WALS id and Glottocode: one ISO code can match many entries, or none. Arabic is Modern Standard, as the text is.
+ENTRIES = {
+    "af": ("afr", "afri1274"), "ar": ("ams", "stan1318"), "bg": ("bul", "bulg1262"), "bn": ("ben", "beng1280"),
+    "de": ("ger", "stan1295"), "el": ("grk", "mode1248"), "en": ("eng", "stan1293"), "es": ("spa", "stan1288"),
+    "et": ("est", "esto1258"), "eu": ("bsq", "basq1248"), "fa": ("prs", "west2369"), "fi": ("fin", "finn1318"),
+    "fr": ("fre", "stan1290"), "he": ("heb", "hebr1245"), "hi": ("hin", "hind1269"), "hu": ("hun", "hung1274"),
+    "id": ("ind", "indo1316"), "it": ("ita", "ital1282"), "ja": ("jpn", "nucl1643"), "jv": ("jav", "java1254"),
+    "ka": ("geo", "nucl1302"), "kk": ("kaz", "kaza1248"), "ko": ("kor", "kore1280"), "ml": ("mym", "mala1464"),
+    "mr": ("mhi", "mara1378"), "ms": ("mly", "stan1306"), "my": ("brm", "nucl1310"), "nl": ("dut", "dutc1256"),
+    "pt": ("por", "port1283"), "ru": ("rus", "russ1263"), "sw": ("swa", "swah1253"), "ta": ("tml", "tami1289"),
+    "te": ("tel", "telu1262"), "th": ("tha", "thai1261"), "tl": ("tag", "taga1270"), "tr": ("tur", "nucl1301"),
+    "ur": ("urd", "urdu1245"), "vi": ("vie", "viet1252"), "yo": ("yor", "yoru1245"), "zh": ("mnd", "mand1415"),
 }  # fmt: skip
 
 
-def _rows(path: Path, *needed: str) -> list[dict[str, str]]:
-    table = read_table(path, "ID")
-    if missing := [column for column in needed if column not in table.header]:
-        raise UserError(f"{path}:1: no column {missing[0]}; use the CLDF files as they were released")
-    return [dict(zip(table.header, cells, strict=True)) for _, cells in table.rows]
+def cached_wals() -> Path:
+    return cache_folder() / "wals-2020"
 
 
-def read_wals(folder: Path, languages: Iterable[str]) -> Features:
-    folder = folder / "cldf" if (folder / "cldf").is_dir() else folder
-    entries = _rows(folder / "languages.csv", "Name", "ISO639P3code", "Family")
-    found = {language: entry for language in languages if (entry := _entry(language, entries))}
-    language_of = {entry["ID"]: language for language, entry in found.items()}
+def download_wals() -> Path:
+    import pooch
 
-    parameters = _rows(folder / "parameters.csv")
-    values: dict[str, dict[str, str]] = {parameter["ID"]: {} for parameter in parameters}
-    for row in _rows(folder / "values.csv", "Language_ID", "Parameter_ID", "Value"):
-        if row["Language_ID"] in language_of and row["Value"] not in UNKNOWN:
-            values.setdefault(row["Parameter_ID"], {})[language_of[row["Language_ID"]]] = row["Value"]
-    # Release 2020 gives isolates no family, which must not make them one.
-    values[FAMILY] = {language: entry["Family"] or entry["Name"] for language, entry in found.items()}
-    names = {language: f"{entry['Name']} ({entry['ID']})" for language, entry in found.items()}
-    return Features(values, _areas(folder, parameters), names)
-
-
-def _entry(language: str, entries: list[dict[str, str]]) -> dict[str, str] | None:
-    if language in WALS_IDS:
-        matches = [entry for entry in entries if entry["ID"] == WALS_IDS[language]]
-    else:
-        code = three_letters(language)
-        matches = [entry for entry in entries if entry["ISO639P3code"] == code]
-    if len(matches) > 1:
-        names = ", ".join(f"{entry['ID']} ({entry['Name']})" for entry in matches)
-        raise UserError(f"{language} matches several WALS entries: {names}; give its features in a table")
-    return matches[0] if matches else None
-
-
-def _areas(folder: Path, parameters: list[dict[str, str]]) -> dict[str, list[str]]:
-    """Release 2020 names a feature's area; later ones link to it through the chapter."""
-    chapters = {}
-    if parameters and "Chapter_ID" in parameters[0]:
-        names = {area["ID"]: area["Name"] for area in _rows(folder / "areas.csv", "Name")}
-        chapters = {row["ID"]: names.get(row["Area_ID"], "") for row in _rows(folder / "chapters.csv", "Area_ID")}
-    areas = defaultdict(list)
-    for parameter in parameters:
-        areas[parameter.get("Area") or chapters.get(parameter.get("Chapter_ID", ""), "")].append(parameter["ID"])
-    return dict(areas)
+    pooch.get_logger().setLevel("WARNING")
+    folder = cached_wals()
+    for name, sha256 in SHA256.items():
+        try:
+            downloader = pooch.HTTPDownloader(progressbar=True, timeout=5)
+            pooch.retrieve(RELEASE + name, sha256, name, folder, downloader=downloader)
+        except (OSError, ValueError) as error:
+            raise UserError(
+                f"WALS could not be downloaded ({type(error).__name__}); fetch {', '.join(SHA256)} from {RELEASE} "
+                f"and put them in {folder}, or name a CLDF folder under typology.wals"
+            ) from error
+    return folder

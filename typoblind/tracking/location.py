@@ -1,0 +1,12 @@
+"""Where MLflow keeps a sweep: SQLite beside the results, or the store in MLFLOW_TRACKING_URI."""
+
+import os
+from pathlib import Path
+from urllib.parse import quote
+
+DATABASE = "mlflow.db"
+
+
+def own_uri(out: Path) -> str | None:
+    """None where the user has named a store."""
+    return None if os.environ.get("MLFLOW_TRACKING_URI") else f"sqlite:///{quote(str(out / DATABASE))}"
