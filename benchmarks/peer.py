@@ -15,6 +15,7 @@ from typoblind.data.examples import Corpus, Examples, starts_of
 from typoblind.model.files import locate
 from typoblind.model.sluice import Sluice
 from typoblind.model.typology import ScaleGradient, TypologyHeads
+from typoblind.training.hardware import Hardware
 
 
 class PaddedModel(nn.Module):
@@ -61,7 +62,7 @@ def _collate(rows: list[dict[str, Tensor]]) -> dict[str, Tensor]:
     }
 
 
-def train_peer(run: Run, corpus: Corpus, stepped: Callable[[int], None], *, grouped: bool, cuda: bool) -> None:
+def train_peer(run: Run, corpus: Corpus, stepped: Callable[[int], None], hardware: Hardware, *, grouped: bool) -> None:
     rows = _rows(corpus.sample(run.train_size, run.seed))
     if grouped:
         # The Trainer's own grouping sorts 50 batches at a time only in a large data set, and fewer in a
@@ -86,8 +87,8 @@ def train_peer(run: Run, corpus: Corpus, stepped: Callable[[int], None], *, grou
             weight_decay=run.training.weight_decay,
             train_sampling_strategy="sequential" if grouped else "random",
             optim="adamw_torch_fused",
-            bf16=True,
-            use_cpu=not cuda,
+            bf16=hardware.bf16,
+            use_cpu=hardware.device.type == "cpu",
             save_strategy="no",
             report_to="none",
             disable_tqdm=True,

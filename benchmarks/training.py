@@ -7,6 +7,7 @@ import contextlib
 import multiprocessing
 import os
 import resource
+import statistics
 import sys
 import time
 from multiprocessing.connection import Connection
@@ -20,7 +21,7 @@ from typoblind.config.runs import Run
 from typoblind.config.settings import Sweep
 from typoblind.data.batches import shuffled
 from typoblind.data.examples import Corpus
-from typoblind.model.files import locate, read_shape
+from typoblind.results.record import Record
 from typoblind.sweep.plan import make_plan
 from typoblind.training.hardware import ALLOCATOR, Hardware
 from typoblind.training.loop import train
@@ -44,12 +45,12 @@ def contest(name: str, run: Run, corpus: Corpus, device: torch.device, pipe: Con
         pipe.recv()
         started = time.perf_counter()
 
+    hardware = Hardware.of_process(device, "auto")
     if name != OURS:
         from peer import train_peer
 
         with contextlib.redirect_stdout(sys.stderr):
-            return train_peer(run, corpus, stepped, grouped=name == GROUPED, cuda=device.type == "cuda")
-    hardware = Hardware.of_process(device, "bf16")
+            return train_peer(run, corpus, stepped, hardware, grouped=name == GROUPED)
     examples = corpus.sample(run.train_size, run.seed)
     sizes = [len(b.pieces) for b in shuffled(examples, run.training.batch_size, run.training.epochs, run.seed)]
     seen = 0
@@ -59,15 +60,16 @@ def contest(name: str, run: Run, corpus: Corpus, device: torch.device, pipe: Con
         stepped(sum(sizes[seen : len(curves["loss"])]))
         seen = len(curves["loss"])
 
-    train(build_network(run, corpus, examples, hardware), examples, run, hardware, report)
+    train(build_network(run, corpus, examples, hardware, Record(Path())), examples, run, hardware, report)
     return None
 
 
-def matrix_limit(device: torch.device) -> float:
-    """Operations a second in a bf16 product of the encoder's shape, at best."""
-    a, b = (torch.randn(rows, 768, device=device).bfloat16() for rows in (1024, 3072))
+def matrix_limit(hardware: Hardware) -> float:
+    """Operations a second in a product of the encoder's shape, at best."""
+    kind = torch.bfloat16 if hardware.bf16 else torch.float32
+    a, b = (torch.randn(rows, 768, device=hardware.device).to(kind) for rows in (1024, 3072))
     best = float("inf")
-    for _ in range(30):
+    for _ in range(5):
         started = time.perf_counter()
         float((a @ b.T)[0, 0])
         best = min(best, time.perf_counter() - started)
@@ -90,7 +92,8 @@ def main(
         "training": {"epochs": 1, "batch_size": batch_size},
     }
     plan = make_plan({"": Sweep.model_validate(settings)})
-    (run,), corpus = plan.runs.values(), plan.parts[0].corpus
+    (part,), hardware = plan.parts, Hardware.of_process(torch.device(device), "auto")
+    run, corpus = part.recipe.run(part.recipe.conditions[0], 1.0, seed, {}), part.prepared.corpus
     context = multiprocessing.get_context("spawn")
     pipes = {}
     for name in [*([PADDED] if padded else []), GROUPED, OURS]:
@@ -102,7 +105,9 @@ def main(
         pipes[name].recv()
 
     steps: dict[str, list[tuple[int, float, int]]] = {name: [] for name in pipes}
+    limits = []
     while pipes:
+        limits.append(matrix_limit(hardware))
         for name, pipe in list(pipes.items()):
             try:
                 pipe.send(None)
@@ -111,9 +116,9 @@ def main(
                 del pipes[name]
 
     speeds = {n: sum(s[0] for s in of[WARM_UP:]) / sum(s[1] for s in of[WARM_UP:]) for n, of in steps.items()}
-    limit = matrix_limit(torch.device(device)) / (6 * read_shape(locate(run.encoder.name)).weights)
-    environment = Hardware(torch.device(device), bf16=True).describe()
-    print(f"{environment.device}, {environment.threads} threads, {environment.versions}")
+    limit = statistics.median(limits) / (6 * part.recipe.weights)
+    environment = hardware.describe()
+    print(f"{environment.device}, {environment.threads} threads, {environment.precision}, {environment.versions}")
     print(f"{len(corpus.trained)} languages, {sentences} sentences each, batch {batch_size}, seed {seed}\n")
     print("| Set-up | Pieces | Pieces a second | typoblind's lead | Peak GB |\n|---|---|---|---|---|")
     for name, speed in speeds.items():

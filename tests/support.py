@@ -27,6 +27,12 @@ DEVICES = [
     pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")),
 ]
 SYNTAX = ["object_verb", "adposition", "genitive_noun"]
+SEARCHING = {  # settings under which the tiny encoder's adversary learns, and can be fooled
+    "conditions": ["baseline", "blind:syntax", "predict:syntax"],
+    "lambda": {"search": [0.03, 30], "trials": 4},
+    "adversary": {"reads": "mean"},
+    "training": {"epochs": 15, "lr": 3e-3, "typology_lr": 3e-2},
+}
 
 
 def write_encoder(folder, kind="bert"):

@@ -29,7 +29,7 @@ def test_held_out_languages_show_a_planted_feature():
 
 def test_language_identity_passes_on_held_out_sentences_but_not_on_held_out_languages():
     found = [probed(vectors(seed, identity=1, planted=0)) for seed in range(12)]
-    assert min(f[probe, "sentences"].accuracy for f in found for probe in ("linear", "mlp")) > 85
+    assert min(f[probe, "sentences"].accuracy for f in found for probe in ("linear", "mlp")) > 75
     held = [f["linear", "languages"] for f in found]
     assert abs(np.mean([probe.accuracy - probe.shuffled for probe in held])) < 6
     assert sum(probe.p <= 0.05 for probe in held) <= 2

@@ -58,7 +58,7 @@ def test_report_and_status_show_marks_and_gaps(tmp_path):
     write_record(tmp_path / "s", scores)
     table = invoke("report", tmp_path)
     assert re.search(r"blind:\[red\] λ=1 +3 +84.00 +− +−1.00 +\[−1.25, −0.75\] +0.002 +0.003", table)
-    assert re.search(r"predict:a λ=1 +1/3 +81.00 +\+1.00 *\n", table)
+    assert re.search(r"predict:a λ=1 +1/3 +81.00 +\+1.00 +84.00 +75.00 *\n", table)
     assert "1 diverged run(s)" in table
     assert "s: stopped, 7 of 9 runs finished" in invoke("status", tmp_path / "s")
 

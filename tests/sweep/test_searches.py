@@ -3,7 +3,7 @@ import shutil
 
 import numpy as np
 import pytest
-from support import plan_for, train_here
+from support import SEARCHING, plan_for, train_here
 
 from typoblind.config.section import MAX_SEED, SAMPLE
 from typoblind.results.schema import Contest, Environment, Result, Score
@@ -28,11 +28,11 @@ def world(thresholds, *, diverges=math.inf, unopposed=0.2, best=(0.3, 1e-3), log
             status="finished" if finished else "diverged",
             settings=run.settings(),
             labels=[],
-            languages=[],
+            languages=corpus.trained,
             features=None,
             scores=scores * finished,
             contest=Contest(loss=loss, accuracy=50, entropy=1, majority=60, chance=50) if finished else None,
-            alpha=[],
+            alpha=np.eye(4).tolist() * finished,
             environment=Environment(device="", precision="", workers=1, threads=1, versions={}),
             **dict.fromkeys(["started", "training_seconds", "evaluation_seconds", "training_pieces"], 1),
         )
@@ -128,19 +128,14 @@ def test_settings_are_searched_on_the_baseline_and_held_for_all(bert, tmp_path):
 
 def test_test_labels_choose_nothing(bert, tmp_path):
     data = shutil.copytree(SAMPLE, tmp_path / "data")
-    changes = {
-        "conditions": ["blind:syntax", "predict:syntax"],
-        "lambda": {"search": [0.03, 30], "trials": 5},
-        "data": {"dir": data},
-        "training": {"epochs": 5, "lr": 3e-3, "typology_lr": 3e-2},
-    }
+    changes = SEARCHING | {"data": {"dir": data}}
     first = train_here(plan_for(bert, **changes), tmp_path / "a")
     for path in data.glob("ud/*test*"):
         path.write_text(path.read_text().replace("NOUN", "SYM").replace("PUNCT", "NOUN"))
     second = train_here(plan_for(bert, **changes), tmp_path / "b")
     a, b = ([(s.choice, [(t.point, t.dev) for t in s.trials]) for s in r.manifest().searches] for r in (first, second))
     assert a == b
-    assert all(choice for choice, _ in a)
+    assert [search.status for search in first.manifest().searches] == ["chosen"] * 2
     assert len({r.result(r.manifest().entries[0].id).mean("test") for r in (first, second)}) == 2
     assert {s.split for entry in first.manifest().helpers for s in first.result(entry.id).scores} == {"dev"}
 

@@ -26,8 +26,8 @@ def test_erasure_leaves_no_linear_trace_of_the_feature_and_keeps_the_language(be
     refit(network, plan.corpus, 100, 0, hardware)
     after = predict(network, examples, hardware).vectors.astype(float)
     assert (gap(after) < 0.02 * gap(before)).all()
-    assert LogisticRegression(C=100).fit(before[:, 1], values).score(before[:, 1], values) > 0.9
-    assert LogisticRegression(C=100).fit(after[:, 1], languages).score(after[:, 1], languages) > 0.7
+    assert LogisticRegression(C=100, max_iter=2000).fit(before[:, 1], values).score(before[:, 1], values) > 0.9
+    assert LogisticRegression(C=100, max_iter=2000).fit(after[:, 1], languages).score(after[:, 1], languages) > 0.7
 
 
 def test_an_erasing_run_has_no_lambda_and_differs_from_the_baseline(bert, tmp_path):

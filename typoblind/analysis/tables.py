@@ -79,7 +79,7 @@ class Tables:
             for cell in self._cells(part):
                 summary, test = self._summary[cell], self._tests.get(cell)
                 pieces = [number(summary["test"]), _marks(test), _interval(test) if test else ""]
-                pieces += [f"λ={cell.strength:g}"] * (cell in searched) + [_gaps(summary) and f"({_gaps(summary)})"]
+                pieces += [f"λ={cell.strength:g}" if cell in searched else "", _gaps(summary) and f"({_gaps(summary)})"]
                 label = f"{cell.condition} λ searched" if cell in searched else cell.label
                 rows[label][column] = " ".join(filter(None, pieces))
         title = "Test score, mean over languages and seeds" + (f" ({variant})" if variant else "")

@@ -17,6 +17,7 @@ RECORD = "typoblind.record"
 KEY = "typoblind.key"
 """What finds a run again."""
 PARENT = "mlflow.parentRunId"
+_KIND = {"mlflow.experimentKind": "custom_model_development"}  # or the UI opens on its pages for chat models
 
 
 def open_experiment(out: Path, name: str) -> tuple[MlflowClient, str]:
@@ -38,7 +39,7 @@ def open_experiment(out: Path, name: str) -> tuple[MlflowClient, str]:
             # The results have moved, and MLflow's paths are absolute. The record fills a new experiment.
             client.rename_experiment(experiment.experiment_id, f"{name} (before move {experiment.experiment_id})")
             experiment = None
-        return client, experiment.experiment_id if experiment else client.create_experiment(name, artifacts)
+        return client, experiment.experiment_id if experiment else client.create_experiment(name, artifacts, _KIND)
 
 
 class Store:

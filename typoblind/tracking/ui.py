@@ -1,5 +1,6 @@
 """Serves MLflow's UI on loopback."""
 
+import json
 import os
 import socket
 import subprocess
@@ -8,7 +9,6 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from urllib.parse import quote
 
 import psutil
 
@@ -17,10 +17,11 @@ from typoblind.results.record import Record
 from typoblind.tracking.location import DATABASE, own_uri
 
 _HOST = "127.0.0.1"
-_COLUMNS = (
+_VIEW = "typoblind"
+_COLUMNS = [
     *(f"params.`{name}`" for name in ("kind", "task", "condition", "mode", "group", "lambda", "seed")),
     *(f"metrics.`{name}`" for name in ("test/mean", "difference", "p_holm")),
-)
+]
 
 
 def _answers(port: int) -> bool:
@@ -31,8 +32,10 @@ def _answers(port: int) -> bool:
 def _page(record: Record) -> str:
     from typoblind.tracking.store import open_experiment
 
-    experiment = open_experiment(record.folder.parent, record.manifest().name)[1]
-    return f"#/experiments/{experiment}/runs?selectedColumns={quote(','.join(_COLUMNS))}"
+    client, experiment = open_experiment(record.folder.parent, record.manifest().name)
+    view = {"selectedColumns": _COLUMNS, "columnWidths": {"attributes.`Run Name`": 340}}
+    client.set_experiment_tag(experiment, f"mlflow.sharedViewState.{_VIEW}", json.dumps(view))
+    return f"#/experiments/{experiment}/runs?workflowType=machine_learning&viewStateShareKey={_VIEW}"
 
 
 def _fill_in(record: Record) -> None:
@@ -75,7 +78,7 @@ def _server(uri: str, port: int, out: Path) -> Iterator[psutil.Popen]:
     command = [sys.executable, "-P", "-m", "mlflow", "server", "--backend-store-uri", uri]
     command += ["--host", _HOST, "--port", str(port), "--workers", "1"]
     with (out / "mlflow.log").open("wb") as output:
-        environment = os.environ | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
+        environment = os.environ | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", "MLFLOW_ENABLE_AI_GATEWAY": "false"}
         server = psutil.Popen(command, stdout=output, stderr=subprocess.STDOUT, cwd=out, env=environment)
     try:
         yield server
