@@ -68,6 +68,7 @@ PAIR_FILES = {
             *((c, "(", a, b, "x") for a, b, c in PAIRS),
         ]
     ),
+    "bare-semicolon.csv": written(PAIRS, ";"),
     "comma.csv": written(PAIRS, ","),
     "semicolon.csv": "Export, 2nd try;;\n"
     + written([("label", "sentence1", "sentence2"), *((c, a, b) for a, b, c in PAIRS)], ";"),
@@ -79,6 +80,13 @@ PAIR_FILES = {
 @pytest.mark.parametrize("name", PAIR_FILES)
 def test_pairs_read_the_same_however_they_were_saved(tmp_path, name):
     assert read(tmp_path, name, PAIR_FILES[name], "xnli")[0] == [([a, b], [label]) for a, b, label in PAIRS]
+
+
+def test_commas_in_the_first_row_do_not_hide_the_separator(tmp_path):
+    assert read(tmp_path, "x.csv", "a, b, c;d;0\ne;f;1\n", "pawsx")[0] == [
+        (["a, b, c", "d"], ["0"]),
+        (["e", "f"], ["1"]),
+    ]
 
 
 def test_a_quote_that_is_closed_rows_later_swallows_nothing(tmp_path):

@@ -26,7 +26,7 @@ def read(tmp_path, text):
         "My features, 2nd try\n\n" + CLEAN + ",,\n\n",
         CLEAN.replace("\n", ",\n"),
         CLEAN.replace("language", "Language").replace("en,", "ENG,").replace("no,SVO,2", "no,svo,2.0"),
-        CLEAN.replace("SOV,", "SOV,?"),
+        CLEAN.replace("SOV,", "SOV,?").replace("no,SVO", "no,SVO.\u200b"),
     ],
 )
 def test_a_table_reads_the_same_however_it_was_saved(tmp_path, text):

@@ -75,7 +75,7 @@ def search_figure(search: Search, trials: pd.DataFrame) -> Figure:
         for column, legend in lines.items():
             reference = column in {"prior_entropy", "probe_shuffled"}
             style = {"color": "0.4", "linestyle": "--"} if reference else {"marker": "o", "markersize": 4}
-            axes.plot(ended[name], ended[column], label=legend, **style)  # type: ignore[arg-type]
+            axes.plot(ended[name], ended[column], label=legend, **style)
         for number, value in enumerate(rows.loc[rows["status"] == "diverged", name]):
             axes.axvline(value, color="#b2182b", linestyle=":", label="" if number else "diverged")
         if search.choice:

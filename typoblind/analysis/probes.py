@@ -62,7 +62,7 @@ class Prober:
             factor = linalg.cho_factor(gram_DD.T, overwrite_a=True, check_finite=False)
             slopes_DL = linalg.cho_solve(factor, sums_DL - np.outer(mean_D, shares_L), check_finite=False)
             scores_NL[held] = (self._x_ND[held] - mean_D) @ slopes_DL
-        return scores_NL.astype(np.float32)
+        return np.asarray(scores_NL, np.float32)
 
     @cached_property
     def _by_sentences(self) -> Array:

@@ -37,8 +37,10 @@ class Results:
             earlier = dict(self.parts)
             prefix = manifest.name if len(records) > 1 else ""
             names = {(part.task, part.variant): self._place(part, earlier, prefix) for part in manifest.parts}
-            for kept, items in ((self.entries, manifest.entries), (self.search_states, manifest.searches)):
-                kept += (item.model_copy(update={"variant": names[item.task, item.variant]}) for item in items)  # type: ignore[misc]
+            self.entries += (e.model_copy(update={"variant": names[e.task, e.variant]}) for e in manifest.entries)
+            self.search_states += (
+                s.model_copy(update={"variant": names[s.task, s.variant]}) for s in manifest.searches
+            )
             for entry in manifest.everything:
                 if entry.id not in self._records or record.has(entry.id):
                     self._records[entry.id] = record
@@ -110,7 +112,7 @@ class Results:
     @cached_property
     def leakage(self) -> pd.DataFrame:
         """A row for each run, group and probe."""
-        rows = []
+        rows: list[list[object]] = []
         for entry in (entry for entry in self.entries if entry.id in self._results):
             contest, condition = self._results[entry.id].contest, Condition.parse(entry.condition)
             for group, probes in self._probes(entry.id, self.parts[entry.task, entry.variant]).items():

@@ -1,5 +1,6 @@
 """The commands. Each imports what it needs when it runs, so that `--help` and `status` are quick."""
 
+import io
 import signal
 import sys
 from pathlib import Path
@@ -163,6 +164,8 @@ def ui(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal without λ must not cost a finished sweep its table
+        sys.stdout.reconfigure(errors="backslashreplace")
     for ending in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(ending) == signal.SIG_DFL:  # under nohup, a hang-up stays ignored
             signal.signal(ending, signal.default_int_handler)

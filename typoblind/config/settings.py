@@ -4,6 +4,7 @@ A run's id leaves out settings at their defaults, so that a new setting leaves o
 Changing a default here therefore needs a new `runs.METHOD`.
 """
 
+import unicodedata
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -160,7 +161,7 @@ class Sweep(Section):
     typology: Typology = Typology()
     model: Model = Model()
     training: Training = Training()
-    searched: dict[str, Range] = Field({}, validation_alias="training")
+    searched: Annotated[dict[str, Range], Field(validation_alias="training")] = {}
     english: English = English()
     adversary: Adversary = Adversary()
     analysis: Analysis = Analysis()
@@ -171,6 +172,7 @@ class Sweep(Section):
     @field_validator("name")
     @classmethod
     def _folder_name(cls, name: str) -> str:
+        name = unicodedata.normalize("NFC", name)
         plain = all(letter.isalnum() or letter in "-_. " for letter in name)
         if not (plain and name[:1].isalnum() and len(name) <= 100) or name.startswith("mlflow"):
             raise ValueError(

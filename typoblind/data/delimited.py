@@ -3,6 +3,7 @@
 import itertools
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from typoblind.config.errors import UserError
@@ -50,7 +51,20 @@ def _first_row(path: Path, task: Task, separators: str) -> Start:
     least = 3 if task.pairs else 2
     if task.columns and not numbered(task):
         raise UserError(f"{path}:1: no header with {', '.join(task.columns)}; check the corpus's `columns`")
-    start = find_start(path, lambda cells: len(cells) >= least and not _COMMENT.match(" ".join(cells)), separators)
+
+    def fits(cells: list[str]) -> bool:
+        return len(cells) >= least and not _COMMENT.match(" ".join(cells))
+
+    def even_rows(start: Start) -> int:
+        """Text holds commas too, but not as many in every row."""
+        count = 0
+        with suppress(UserError):
+            for _, cells in itertools.islice(read_rows(path, start), 50):
+                count += len(cells) == len(start.cells)
+        return count
+
+    starts = [start for separator in separators if (start := find_start(path, fits, separator))]
+    start = max(starts, key=even_rows) if len(starts) > 1 else next(iter(starts), None)
     if start is None:
         if find_start(path, bool, separators) is None:
             raise UserError(f"{path}:1: no sentences; fill the file or remove it")

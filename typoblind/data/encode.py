@@ -78,7 +78,9 @@ def encode_pairs(
     rows: Sequence[Row], tokenizer: Tokenizer, labels: Sequence[str], max_length: int
 ) -> tuple[Examples, int]:
     """Every pair becomes one window with one target, read at `[CLS]`. Also counts the pairs that were cut."""
-    pieces, lengths, seconds, cut = [], [], [], 0
+    pieces, cut = [], 0
+    lengths: list[int] = []
+    seconds: list[int] = []
     for start in range(0, len(rows), _CHUNK):
         encodings = tokenizer.pairs(rows[start : start + _CHUNK], max_length)
         pieces.append(_ints(itertools.chain.from_iterable(encoding.ids for encoding in encodings)))

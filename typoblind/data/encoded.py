@@ -98,7 +98,7 @@ def _encode(split: Split, task: Task, tokenizer: Tokenizer, max_length: int) -> 
 
 
 def _store(path: Path, splits: dict[str, Encoded]) -> None:
-    arrays = {}
+    arrays: dict[str, np.typing.NDArray[np.integer]] = {}
     for split, encoded in splits.items():
         arrays |= {f"{split}/{name}": array.astype(np.int32) for name, array in encoded.examples.arrays().items()}
         arrays |= {f"{split}/{name}": getattr(encoded, name) for name in ("places", "texts", "premises")}

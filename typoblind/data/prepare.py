@@ -74,8 +74,8 @@ def prepare(
     whole = {language: dict(splits) for language, splits in read.items()}
     if english:
         for language, held in held_back({code: s["dev"] for code, s in read.items() if "dev" in s}).items():
-            dev = read[language]["dev"]
-            read[language] |= {"train": _part(dev, ~held), "dev": _part(dev, held)}
+            parted = read[language]["dev"]
+            read[language] |= {"train": _part(parted, ~held), "dev": _part(parted, held)}
     trained = [language for language, splits in read.items() if "train" in splits]
     examples: dict[str, dict[str, Examples]] = {name: {} for name in SPLITS}
     counts = {}

@@ -57,6 +57,7 @@ def find_sources(task: Task, languages: Sequence[str], sweep: Sweep) -> dict[str
 
 def no_data(task: Task, language: str, sweep: Sweep) -> UserError:
     own, folder = sweep.corpora.get(task.name), sweep.data.dir
+    place: object
     if own:
         place, fix = own.files, "add its files"
     elif folder:

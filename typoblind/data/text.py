@@ -94,8 +94,8 @@ class Split:
 
     def _check_words(self, first: str) -> None:
         words = sum(len(row.texts) for row in self.rows)
-        if 2 * sum(row.texts.count("_") for row in self.rows) > words:
-            raise UserError(f"{first}: most words are '_', so the text is hidden; choose another treebank")
+        if 2 * sum(row.texts.count("_") + row.texts.count("") for row in self.rows) > words:
+            raise UserError(f"{first}: most words are '_' or empty, so the text is hidden; choose another treebank")
         if words == len(self.rows) >= _MANY or (len(self.rows) == 1 and words > 50 * _MANY):
             raise UserError(
                 f"{first}: {words} words in {len(self.rows)} sentence(s); put empty lines between sentences only"

@@ -140,7 +140,7 @@ def _recipe(
         names.append(IDENTITY)
     groups = {name: catalogue.group(name, corpus.trained) for name in dict.fromkeys(names)}
     links = data.links or _links(sweep, corpus.trained, encoder.tokenizer)
-    english = data.english and CorpusFacts(data.english.fingerprint, data.english.pieces(sweep.english.size))
+    english = CorpusFacts(data.english.fingerprint, data.english.pieces(sweep.english.size)) if data.english else None
     recipe = Recipe(
         part=describe(variant, task, sweep, data, catalogue, groups, links),
         sweep=sweep,

@@ -9,7 +9,7 @@ from typoblind.config.languages import language_code
 from typoblind.typology.features import FAMILY, GENUS, UNKNOWN, Features
 
 # `none` is a real value of many features, so it is not among these.
-_MISSING = UNKNOWN | {"n/a", "#n/a", "nan"}
+_MISSING = UNKNOWN | {".", "n/a", "#n/a", "nan"}
 # Missing to R or a database, but to a typologist noun-adjective order, zero marking or "does not apply".
 _AMBIGUOUS = {"na", "null"}
 
@@ -58,6 +58,7 @@ def read_groups(path: Path) -> dict[str, list[str]]:
 
 
 def _plain(cell: str) -> str:
-    """`SVO` and `svo` are one value, and so are `1` and `1.0`."""
-    text = " ".join(unicodedata.normalize("NFKC", cell).casefold().split())
+    """`SVO`, `svo` and `SVO.` are one value, and so are `1` and `1.0`."""
+    words = unicodedata.normalize("NFKC", cell).casefold().split()
+    text = "".join(filter(str.isprintable, " ".join(words))).rstrip(".") or cell
     return text.removesuffix(".0") if text.removesuffix(".0").isdecimal() else text
