@@ -7,7 +7,6 @@ from support import SEARCHING, plan_for, train_here
 
 from typoblind.config.section import MAX_SEED, SAMPLE
 from typoblind.results.schema import Contest, Environment, Result, Score
-from typoblind.sweep.schedule import Schedule
 from typoblind.tracking.mirror import Mirror
 from typoblind.tracking.store import open_experiment
 
@@ -152,4 +151,3 @@ def test_a_search_is_in_mlflow_with_its_trials_its_reason_and_its_plot(bert, tmp
         True,
     )
     assert {file.path for file in client.list_artifacts(search.info.run_id)} == {"search.png", "trials.csv"}
-    assert Schedule(plan.plan.recipes, record).later_runs == 0

@@ -123,3 +123,12 @@ def test_wals_is_downloaded_once_and_checked(data, cache, monkeypatch):
 @needs_shared
 def test_the_pinned_hashes_are_those_of_the_release():
     assert {name: digest(SHARED / "wals/cldf" / name) for name in wals.SHA256} == wals.SHA256
+
+
+def test_wals_lends_its_glottocodes_to_grambank(tmp_path):
+    wals_files = dict.fromkeys(("parameters.csv", "values.csv"), "ID,Language_ID,Parameter_ID\n")
+    wals_files["languages.csv"] = "ID,Name,ISO639P3code,Glottocode\nwlf,Wolof,wol,nucl1347\n"
+    settings = Typology(
+        table=write_files(tmp_path / "grambank", GRAMBANK), wals=write_files(tmp_path / "wals", wals_files)
+    )
+    assert Catalogue(settings, None, ["de", "wo"]).group("GB021", ["de", "wo"]).values == ((0,), (1,))

@@ -5,7 +5,6 @@ score is the sum over the languages that have it. For ridge regression that is e
 Shapes: N sentences, D the encoder's width, L languages, F features, V values of a feature.
 """
 
-import warnings
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, Literal
@@ -75,14 +74,12 @@ class Prober:
     @cached_property
     def _mlp(self) -> Array:
         """The languages' probabilities in the last fold, from a fit to the others."""
-        from sklearn.exceptions import ConvergenceWarning
         from sklearn.neural_network import MLPClassifier
 
         held, x_ND = self._folds_N == FOLDS - 1, self._x_ND.astype(np.float32)
-        epochs = max(10, 30_000 // len(x_ND))
-        model = MLPClassifier((128,), batch_size=min(128, int((~held).sum())), max_iter=epochs, random_state=0)
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            model.fit(x_ND[~held], self._languages_N[~held])
+        model = MLPClassifier((128,), batch_size=min(128, int((~held).sum())), random_state=np.random.RandomState(0))
+        for _ in range(min(max(30_000 // len(x_ND), 8), 60)):
+            model.partial_fit(x_ND[~held], self._languages_N[~held], classes=np.arange(len(self._sizes)))
         return np.asarray(model.predict_proba(x_ND[held]))
 
     def probe(self, group: Group, site: Literal["cls", "mean"]) -> list[Probe]:

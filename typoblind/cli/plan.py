@@ -3,6 +3,7 @@
 from collections import defaultdict
 
 from typoblind.cli.console import console, new_table, say
+from typoblind.config.conditions import IDENTITY
 from typoblind.config.languages import language_name
 from typoblind.data.prepare import Counts
 from typoblind.data.text import SPLITS
@@ -23,7 +24,7 @@ def show_plan(plan: Plan, record: Record) -> None:
 
 
 def count_line(schedule: Schedule) -> str:
-    later = schedule.later_runs
+    later = schedule.later_entries.runs + schedule.later_helpers.runs
     return f"{len(schedule.runs) + later} runs, {len(schedule.to_train()) + later} to train"
 
 
@@ -66,7 +67,7 @@ def _show_data(planned: Planned) -> None:
 def _show_groups(planned: Planned) -> None:
     trained = planned.prepared.corpus.trained
     for name, group in planned.recipe.groups.items():
-        if name == "language" and all(condition.group != name for condition in planned.recipe.conditions):
+        if name == IDENTITY and all(condition.group != name for condition in planned.recipe.conditions):
             continue
         rank = f"rank {group.rank} of {len(trained) - 1}" + ", which is language identity" * group.is_identity
         say(f"\n{name}: {len(group.features)} feature(s), {rank}. Coverage of the {len(trained)} trained languages:")

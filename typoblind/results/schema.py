@@ -156,6 +156,16 @@ class Points(Versioned):
     points: list[dict[str, float]]
 
 
+class Later(Stored):
+    """Runs that an open search has yet to define."""
+
+    runs: int = 0
+    work: float = 0.0
+
+    def plus(self, runs: int, work: float) -> "Later":
+        return Later(runs=self.runs + runs, work=self.work + work)
+
+
 class Manifest(Versioned):
     """The sweep as it was last run."""
 
@@ -170,10 +180,13 @@ class Manifest(Versioned):
     """English stages and the runs of searches."""
     parts: list[Part] = []
     searches: list[Search] = []
-    later_runs: int = 0
-    """Those that an open search has yet to define."""
-    later_work: float = 0.0
+    later_entries: Later = Later()
+    later_helpers: Later = Later()
     notes: list[str] = []
+
+    @property
+    def later_runs(self) -> int:
+        return self.later_entries.runs + self.later_helpers.runs
 
     @property
     def everything(self) -> list[Entry]:

@@ -3,6 +3,7 @@
 import time
 from dataclasses import dataclass
 
+from typoblind.config.section import MAX_SEED
 from typoblind.results.record import Record
 from typoblind.results.schema import Entry
 
@@ -18,21 +19,24 @@ class Snapshot:
 
 
 class Watch:
-    def __init__(self, record: Record) -> None:
-        self._record = record
+    def __init__(self, record: Record, *, only_search: bool = False) -> None:
+        self._record, self._only_search = record, only_search
         self._first: tuple[float, float] | None = None
         self._latest = (0.0, 0.0)
 
     def snapshot(self) -> Snapshot:
         record, manifest = self._record, self._record.manifest()
-        entries = {entry.id: entry for entry in reversed(manifest.everything)}
+        listed, later = manifest.everything, manifest.later_helpers.plus(**dict(manifest.later_entries))
+        if self._only_search:
+            listed, later = [entry for entry in manifest.helpers if entry.seed > MAX_SEED], manifest.later_helpers
+        entries = {entry.id: entry for entry in reversed(listed)}
         ended = record.ended() & entries.keys()
         running = {run: record.progress(run) for run in sorted(record.started() & entries.keys() - ended)}
         work = sum(entries[run].work for run in ended)
         work += sum(entries[run].work * progress.done for run, progress in running.items() if progress)
-        done = work / (manifest.later_work + sum(entry.work for entry in entries.values()))
+        done = work / (later.work + sum(entry.work for entry in entries.values()))
         return Snapshot(
-            runs=len(entries) + manifest.later_runs,
+            runs=len(entries) + later.runs,
             ended=len(ended),
             running=[entries[run] for run in running],
             done=done,

@@ -49,7 +49,7 @@ def run_plan(
 def _train(plan: Plan, record: Record, job: Job, show: Callable[[Snapshot], None]) -> None:
     for fingerprint, corpus in plan.corpora.items():
         corpus.save(record.corpus(fingerprint))
-    watch = Watch(record)
+    watch = Watch(record, only_search=job.only_search)
     with launch(job) as process, probing_beside(record):
         while process.poll() is None:
             show(watch.snapshot())

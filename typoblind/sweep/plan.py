@@ -96,7 +96,7 @@ def make_plan(sweeps: Mapping[str, Sweep]) -> Plan:
                 prepared[key] = prepare(task, found, _english(task, sweep), sweep.data, encoder.tokenizer)
             recipe = _recipe(variant, task, sweep, prepared[key], catalogue, encoder, plan.notes)
             plan.parts.append(Planned(recipe, prepared[key], catalogue))
-            _check_size(sum(map(count_runs, plan.recipes)))
+            _check_size(sum(sum(count_runs(recipe)) for recipe in plan.recipes))
     if any(sweep.data.dir == SAMPLE for sweep in sweeps.values()):
         plan.notes.append("The sample is model-labelled and far too small for conclusions.")
     return plan

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from typoblind.config.conditions import BASELINE, PAPER_MODES, Condition
 from typoblind.config.runs import Run, fingerprint
 from typoblind.config.searches import StrengthSearch
+from typoblind.config.section import MAX_SEED
 from typoblind.results.record import Record
-from typoblind.results.schema import Entry, Manifest, Part, Search
+from typoblind.results.schema import Entry, Later, Manifest, Part, Search
 from typoblind.sweep.recipe import Recipe
 from typoblind.sweep.rules import STRENGTH
 from typoblind.sweep.searches import Quest
@@ -34,8 +35,8 @@ class Schedule:
     quests: dict[str, Quest] = field(default_factory=dict)
     searches: list[Search] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
-    later_runs: int = 0
-    later_work: float = 0.0
+    later_entries: Later = field(default_factory=Later)
+    later_helpers: Later = field(default_factory=Later)
 
     def __post_init__(self) -> None:
         for recipe in self.recipes:
@@ -52,8 +53,8 @@ class Schedule:
                 "helpers": list(self.helpers.values()),
                 "parts": self.parts,
                 "searches": self.searches,
-                "later_runs": self.later_runs,
-                "later_work": self.later_work,
+                "later_entries": self.later_entries,
+                "later_helpers": self.later_helpers,
                 "notes": [*base.notes, *self.skipped],
             }
         )
@@ -91,8 +92,10 @@ class Schedule:
             if search.status != "chosen":
                 self.parts.append(recipe.part)
                 if search.status == "unmet":
-                    return self.skipped.append(f"{recipe.part.label} is skipped: its search chose no settings.")
-                return self._expect(recipe, count_runs(recipe))
+                    self.skipped.append(f"{recipe.part.label} is skipped: its search chose no settings.")
+                else:
+                    self._expect(recipe, *count_runs(recipe))
+                return
             tuned = search.choice
         baseline = recipe.run(Condition(BASELINE), None, 0, tuned)
         setup = fingerprint([baseline.id, dict(sweep.adversary), sweep.training.typology_lr])
@@ -105,7 +108,6 @@ class Schedule:
                     run = recipe.run(condition, strength, seed, tuned)
                     self._need(recipe, run)
                     self.entries.append(recipe.entry(run).model_copy(update={"searched": searched}))
-        return None
 
     def _search_strengths(self, recipe: Recipe, mode: str, tuned: Mapping[str, float]) -> dict[str, Search]:
         searched, groups = searched_groups(recipe, mode)
@@ -139,7 +141,7 @@ class Schedule:
         shared = condition.reverses if strength.searched.shared is None else strength.searched.shared
         deciding = [own] if own and (own.status == "unmet" or not shared) else list(searches.values())
         if any(search.status == "open" for search in deciding):
-            self._expect(recipe, len(recipe.sweep.seeds))
+            self._expect(recipe, len(recipe.sweep.seeds), 0)
             return strength.values
         if choices := [search.choice[STRENGTH] for search in deciding if search.choice]:
             return list(dict.fromkeys([max(choices), *strength.values]))
@@ -158,7 +160,7 @@ class Schedule:
             for run in _any_runs(quest):
                 if run.start:
                     self._need(quest.recipe, run.start)
-            self._expect(quest.recipe, quest.seeds * (quest.trials + quest.has_check - len(search.trials)))
+            self._expect(quest.recipe, 0, quest.seeds * (quest.trials + quest.has_check - len(search.trials)))
         return search
 
     def _need(self, recipe: Recipe, run: Run, role: str = "") -> None:
@@ -168,23 +170,24 @@ class Schedule:
         if role or run.is_stage:
             self.helpers.setdefault((run.id, recipe.part.variant), recipe.entry(run, role))
 
-    def _expect(self, recipe: Recipe, runs: int) -> None:
-        self.later_runs += runs
-        self.later_work += runs * recipe.work(recipe.run(Condition(BASELINE), None, 0, {}))
+    def _expect(self, recipe: Recipe, entries: int, helpers: int) -> None:
+        reported, tuning = (recipe.work(recipe.run(Condition(BASELINE), None, seed, {})) for seed in (0, MAX_SEED + 1))
+        self.later_entries = self.later_entries.plus(entries, entries * reported)
+        self.later_helpers = self.later_helpers.plus(helpers, helpers * tuning)
 
 
 def _any_runs(quest: Quest) -> list[Run]:
     return quest.runs({name: bounds[0] for name, bounds in quest.space.items()})
 
 
-def count_runs(recipe: Recipe) -> int:
-    """The reported runs and those of the searches for λ."""
+def count_runs(recipe: Recipe) -> tuple[int, int]:
+    """The reported runs, and those of the searches for λ."""
     count = 0
     for condition in recipe.conditions:
         strength = recipe.sweep.strengths.of(condition)
         count += len(strength.values) + bool(strength.searched) if condition.has_heads else 1
-    count *= len(recipe.sweep.seeds)
+    trials = 0
     for mode in PAPER_MODES:
         searched, groups = searched_groups(recipe, mode)
-        count += len(groups) * searched.trials * searched.seeds if searched else 0
-    return count
+        trials += len(groups) * searched.trials * searched.seeds if searched else 0
+    return count * len(recipe.sweep.seeds), trials

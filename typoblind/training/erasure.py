@@ -11,7 +11,7 @@ from typoblind.training.hardware import Hardware
 REFITS = 8
 """During training, at even intervals."""
 INTERIM_SENTENCES = 32
-FINAL_SENTENCES = 500
+FINAL_SENTENCES = 2000
 """A language. The error of the fitted means is what a probe can still find in new sentences."""
 
 

@@ -33,8 +33,7 @@ class Catalogue:
         """WALS is downloaded only for a sweep that needs it."""
         if not self._wals_folder:
             self._wals_folder = download_wals()
-            for stale in ("_wals", "_table"):
-                self.__dict__.pop(stale, None)
+            self.__dict__.pop("_wals", None)
 
     @cached_property
     def _wals(self) -> Features:
@@ -58,14 +57,22 @@ class Catalogue:
             return Features()
         if not self._table_is_cldf:
             return read_features(self._table_path)
-        # Grambank has no ISO codes, so WALS lends its Glottocodes. Its ids stay out: they mean nothing elsewhere.
-        lent = {code: entry[1] for code, entry in ENTRIES.items()} | self._wals.glottocodes
-        ids = {c: [*self._settings.ids.get(c, ()), *filter(None, [lent.get(c)])] for c in self._languages}
-        return read_cldf(self._table_path, ids)
+        ids = {code: [*self._settings.ids.get(code, ()), *ENTRIES.get(code, ())[1:]] for code in self._languages}
+        table = read_cldf(self._table_path, ids)
+        if unmatched := [code for code in self._languages if not (ids[code] or code in table.names)]:
+            # Grambank has no ISO codes, so WALS lends its Glottocodes. Its ids mean nothing elsewhere.
+            try:
+                self.need_wals()
+            except UserError as error:
+                raise UserError(f"{unmatched[0]} needs its Glottocode under typology.ids, since {error}") from error
+            lent = {code: [self._wals.glottocodes[code]] for code in unmatched if code in self._wals.glottocodes}
+            table = read_cldf(self._table_path, ids | lent)
+        return table
 
     @property
     def features(self) -> dict[str, dict[str, str]]:
-        merged = self._wals.values | self._table.values
+        table = self._table  # which may fetch WALS
+        merged = self._wals.values | table.values
         for feature in (FAMILY, GENUS):  # an empty column would hide the other source's
             if feature in merged and not merged[feature]:
                 merged[feature] = self._wals.values.get(feature, {})
