@@ -18,7 +18,7 @@ import torch
 import typer
 
 from typoblind.config.runs import Run
-from typoblind.config.settings import Sweep
+from typoblind.config.settings import Resources, Sweep
 from typoblind.data.batches import shuffled
 from typoblind.data.examples import Corpus
 from typoblind.results.record import Record
@@ -45,7 +45,7 @@ def contest(name: str, run: Run, corpus: Corpus, device: torch.device, pipe: Con
         pipe.recv()
         started = time.perf_counter()
 
-    hardware = Hardware.of_process(device, "auto")
+    hardware = Hardware.of_process(device, Resources())
     if name != OURS:
         from peer import train_peer
 
@@ -92,7 +92,7 @@ def main(
         "training": {"epochs": 1, "batch_size": batch_size},
     }
     plan = make_plan({"": Sweep.model_validate(settings)})
-    (part,), hardware = plan.parts, Hardware.of_process(torch.device(device), "auto")
+    (part,), hardware = plan.parts, Hardware.of_process(torch.device(device), Resources())
     run, corpus = part.recipe.run(part.recipe.conditions[0], 1.0, seed, {}), part.prepared.corpus
     context = multiprocessing.get_context("spawn")
     pipes = {}

@@ -16,6 +16,7 @@ import pytest
 import torch
 from support import SYNTAX, command, plan_for, settings_for, train_here, typoblind, write_xnli
 
+from typoblind.config.settings import Resources
 from typoblind.results.record import Record
 from typoblind.tracking.store import open_experiment
 from typoblind.training.hardware import Hardware
@@ -93,6 +94,16 @@ class Sweep:
         return sorted(run.info.status for run in client.search_runs([experiment]))
 
 
+@contextmanager
+def threads(count):
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+
+
 def beyond_loopback(trace):
     """Calls that reach another machine, and listeners that another machine could reach."""
     found = []
@@ -118,7 +129,14 @@ def two_workers(bert, tmp_path_factory):
         "seeds": 2,
         "model": {"dropout": 0},
         "training": {"batch_size": 21},
-        "resources": {"workers": 2, "trials": 1, "precision": "fp32", "gpu": False},
+        "resources": {
+            "workers": 2,
+            "trials": 1,
+            "precision": "fp32",
+            "gpu": False,
+            "accumulate": 2,
+            "checkpoint_minutes": 0,
+        },
     }
     sweep = Sweep(tmp_path_factory.mktemp("two"), settings_for(bert, **changes))
     status, output = sweep.run(traced=True)
@@ -134,6 +152,8 @@ def test_a_sweep_ends_with_its_table_its_files_and_its_runs_in_mlflow(two_worker
     assert {path.name for path in sweep.record.report.iterdir()} >= {"scores.csv", "tests.csv"}
     assert sweep.mlflow_states() == ["FINISHED"] * 10
     assert not sweep.record.work.exists()
+    assert list((sweep.record.folder / "checkpoints").iterdir()) == []
+    assert "State API" not in sweep.record.log.read_text()
     assert sweep.survivors() == []
 
 
@@ -202,10 +222,9 @@ def test_ctrl_c_leaves_no_process_and_the_same_command_trains_only_what_is_missi
     # Seed 2 came second in its trial. Alone, with the trial's threads, it gives the same.
     plan = plan_for(bert, **changes, seeds=[2])
     after = sweep.record.result(plan.entries[0].id)
-    threads = torch.get_num_threads()
-    torch.set_num_threads(after.environment.threads)
-    alone = train_here(plan, tmp_path / "alone", Hardware.of_process(torch.device("cpu"), "auto")).result(after.id)
-    torch.set_num_threads(threads)
+    with threads(after.environment.threads):
+        alone = train_here(plan, tmp_path / "alone", Hardware.of_process(torch.device("cpu"), Resources()))
+    alone = alone.result(after.id)
     assert (after.scores, after.alpha) == (alone.scores, alone.alpha)
 
 
@@ -249,6 +268,27 @@ def test_a_search_that_is_killed_ends_as_an_undisturbed_one_and_leaves_no_ray_be
     assert [entry.strength for entry in sweep.record.manifest().entries] == [resumed.choice["lambda"]]
     assert len(sweep.record.ended()) == 3
     assert sweep.mlflow_states() == ["FINISHED"] * 6  # the sweep, its search, two trials, a run and its summary
+
+
+def test_a_run_whose_worker_is_killed_goes_on_from_its_checkpoint_to_the_same_result(bert, tmp_path):
+    changes = {
+        "conditions": "blind:syntax",
+        "training": {"epochs": 60},
+        "resources": {"precision": "fp32", "gpu": False, "cpus": 1, "checkpoint_minutes": 0},
+    }
+    sweep, plan = Sweep(tmp_path, settings_for(bert, **changes)), plan_for(bert, **changes)
+    (run,) = plan.runs
+    with sweep.started() as process:
+        sweep.wait(process, sweep.record.checkpoint(run).exists)
+        (worker,) = (p for p in psutil.Process(process.pid).children(recursive=True) if "RayTrainWo" in p.name())
+        worker.kill()
+        assert not sweep.record.has(run)
+        sweep.wait(process)
+        assert process.returncode == 0, process.stdout.read()
+    assert "Going on from step" in sweep.record.log.read_text()
+    with threads(1):
+        alone = train_here(plan, tmp_path / "alone")
+    assert (sweep.record.curves(run), sweep.record.result(run).scores) == (alone.curves(run), alone.result(run).scores)
 
 
 def test_nine_conditions_of_xnli_share_one_english_stage_a_seed(bert, tmp_path):

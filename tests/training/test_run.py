@@ -9,6 +9,7 @@ from support import DEVICES, conllu, plan_for, train_here
 
 from typoblind.config.runs import METHOD
 from typoblind.config.section import SAMPLE
+from typoblind.config.settings import Resources
 from typoblind.training.hardware import Hardware
 
 
@@ -40,7 +41,7 @@ def test_a_seed_gives_the_same_result_alone_or_after_other_runs(bert, tmp_path):
 @pytest.mark.parametrize("device", DEVICES)
 def test_the_model_learns_and_alpha_moves(bert, tmp_path, device):
     plan = plan_for(bert, conditions="predict:syntax", training={"epochs": 25, "lr": 3e-3, "head_lr": 3e-3})
-    record = train_here(plan, tmp_path, Hardware.of_process(torch.device(device), "auto"))
+    record = train_here(plan, tmp_path, Hardware.of_process(torch.device(device), Resources()))
     (run,) = plan.runs
     curves, alpha = record.curves(run), np.array(record.result(run).alpha)
     assert np.mean(curves["loss"][-4:]) < 0.6 * curves["loss"][0]

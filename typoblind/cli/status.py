@@ -3,9 +3,8 @@
 from collections import Counter, defaultdict
 
 from typoblind.cli.console import console, new_table, say
-from typoblind.config.section import MAX_SEED
 from typoblind.results.record import STATES, Record
-from typoblind.results.schema import part_label
+from typoblind.results.schema import STAGE, part_label
 
 
 def show_status(record: Record) -> None:
@@ -16,7 +15,7 @@ def show_status(record: Record) -> None:
     say(f"{manifest.name}: {state}, {counts['finished']} of {total} runs finished")
     cells: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
     for entry in manifest.everything:
-        label = f"{entry.condition} search" if entry.seed > MAX_SEED else entry.role or entry.label
+        label = {"": entry.label, STAGE: STAGE}.get(entry.role, f"{entry.condition} search")
         cells[part_label(entry.task, entry.variant), label][states[entry.id]] += 1
     table = new_table(["Task", "Condition"], [state.capitalize() for state in STATES])
     for cell, seen in cells.items():

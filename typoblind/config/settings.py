@@ -31,7 +31,6 @@ from typoblind.config.section import (
 from typoblind.config.tasks import PAPER_TRAIN_SIZE, TASKS, Task
 
 MAX_RUNS = 100_000
-Precision = Literal["auto", "bf16", "fp32"]
 
 
 class Data(Section):
@@ -138,7 +137,11 @@ class Resources(Section):
     """Cores a worker; `null` shares out the machine, up to 8 each."""
     gpu: bool | None = None
     """One GPU a worker; `null` uses GPUs where there are any."""
-    precision: Annotated[Precision, Lower] = "auto"
+    accumulate: Count = 1
+    """Parts that a worker splits each batch into, to need less memory. The batch size stays."""
+    checkpoint_minutes: Rate = 10
+    """Time between a run's checkpoints."""
+    precision: Annotated[Literal["auto", "bf16", "fp32"], Lower] = "auto"
     """`bf16` or `fp32`; `auto` takes bf16 where the processor has instructions for it."""
 
 

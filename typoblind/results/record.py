@@ -79,7 +79,8 @@ class Record:
         """Holds the record for one `typoblind run`, with an empty work folder."""
         self._check_owned()
         with self.lock():
-            for stale in (self.work, self.folder / "failures"):
+            spent = [folder for folder in self.folder.glob("checkpoints/*") if self.has(folder.name)]
+            for stale in (self.work, self.folder / "failures", *spent):
                 shutil.rmtree(stale, ignore_errors=True)
             self.work.mkdir(exist_ok=True)
             try:
@@ -147,6 +148,9 @@ class Record:
     def write_weights(self, run: str, content: bytes) -> None:
         write_whole(self.weights(run), content)
 
+    def checkpoint(self, run: str) -> Path:
+        return self.folder / "checkpoints" / run / "state.safetensors"
+
     def probes(self, run: str) -> dict[str, list[Probe]]:
         stored = _read(self._run(run) / "probes.json", Probes)
         return stored.groups if stored else {}
@@ -178,6 +182,7 @@ class Record:
         write_whole(folder / "arrays.safetensors", save(dict(arrays), {"format_version": str(FORMAT)}))
         write_whole(folder / "curves.json", Curves(curves=curves).model_dump_json().encode())
         write_whole(folder / "run.json", result.model_dump_json(indent=1).encode())
+        shutil.rmtree(self.checkpoint(result.id).parent, ignore_errors=True)
         self._progress(result.id).unlink(missing_ok=True)
 
     def _progress(self, run: str) -> Path:

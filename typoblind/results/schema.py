@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from typoblind.config.groups import Group
 
 FORMAT = 1
+STAGE = "English stage"
 
 
 def part_label(task: str, variant: str) -> str:
@@ -41,7 +42,7 @@ class Entry(Stored):
     searched: bool = False
     """A search chose its λ."""
     role: str = ""
-    """For a run that is not reported, what it is for: `English stage`, or its trial in a search."""
+    """For a run that is not reported, what it is for: `STAGE`, or its trial in a search."""
 
     @property
     def label(self) -> str:
@@ -224,6 +225,7 @@ class Environment(Stored):
     precision: str
     workers: int
     threads: int
+    accumulate: int = 1
     gpu: bool = False
     versions: dict[str, str]
 
@@ -243,6 +245,7 @@ class Result(Versioned):
     environment: Environment
     started: float
     training_seconds: float
+    """Since the run last started or went on from a checkpoint."""
     evaluation_seconds: float
     training_pieces: int
 

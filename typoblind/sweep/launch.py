@@ -50,6 +50,7 @@ _EVERYWHERE = {
     "RAY_TRAIN_V2_ENABLED": "1",
     "RAY_TRAIN_METRICS_ENABLED": "0",
     "RAY_TRAIN_HEALTH_CHECK_INTERVAL_S": "1",
+    "RAY_DEDUP_LOGS_SKIP_REGEX": "State API may be temporarily unavailable",  # every second, with no dashboard
     "RAY_COLOR_PREFIX": "0",
     "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
     "PYTHONUNBUFFERED": "1",

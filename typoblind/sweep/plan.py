@@ -2,7 +2,6 @@
 
 import dataclasses
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
 
@@ -14,11 +13,10 @@ from typoblind.config.section import SAMPLE
 from typoblind.config.settings import MAX_RUNS, Sweep
 from typoblind.config.tasks import TASKS, Task
 from typoblind.data.encode import Tokenizer
-from typoblind.data.encoded import encode_source
 from typoblind.data.examples import Corpus
+from typoblind.data.links import TreebankLinks
 from typoblind.data.prepare import Prepared, prepare
 from typoblind.data.sources import Source, find_sources, no_data, task_languages
-from typoblind.data.text import SPLITS
 from typoblind.model.files import Shape, identify, locate, read_shape
 from typoblind.results.schema import Manifest, part_label
 from typoblind.sweep.describe import describe
@@ -66,11 +64,13 @@ class _Encoder:
     files: EncoderFiles
     shape: Shape
     tokenizer: Tokenizer
+    links: TreebankLinks
 
 
 def _open_encoder(name: str) -> _Encoder:
     folder = locate(name)
-    return _Encoder(identify(name, folder), read_shape(folder), Tokenizer(folder))
+    tokenizer = Tokenizer(folder)
+    return _Encoder(identify(name, folder), read_shape(folder), tokenizer, TreebankLinks(tokenizer))
 
 
 def make_plan(sweeps: Mapping[str, Sweep]) -> Plan:
@@ -139,7 +139,7 @@ def _recipe(
     if len(corpus.trained) > 1:  # probed in every sweep
         names.append(IDENTITY)
     groups = {name: catalogue.group(name, corpus.trained) for name in dict.fromkeys(names)}
-    links = data.links or _links(sweep, corpus.trained, encoder.tokenizer)
+    links = data.links or {language: encoder.links.of(language, sweep) for language in corpus.trained}
     english = CorpusFacts(data.english.fingerprint, data.english.pieces(sweep.english.size)) if data.english else None
     recipe = Recipe(
         part=describe(variant, task, sweep, data, catalogue, groups, links),
@@ -172,16 +172,3 @@ def _conditions(sweep: Sweep, groups: Mapping[str, Group], label: str, notes: li
             condition = dataclasses.replace(condition, group=IDENTITY)
         conditions.append(condition)
     return tuple(dict.fromkeys(conditions))
-
-
-def _links(sweep: Sweep, languages: tuple[str, ...], tokenizer: Tokenizer) -> dict[str, dict[str, int]]:
-    """From UD, for a task whose own files have no links. A treebank that cannot be read only costs a similarity."""
-    links, pos = {}, TASKS["pos"]
-    if sweep.data.dir or "pos" in sweep.tasks:
-        for language in languages:
-            with suppress(UserError):
-                for source in find_sources(pos, [language], sweep).values():
-                    splits = encode_source(source, pos, SPLITS, tokenizer, sweep.data.max_length)
-                    if "train" in splits and splits["train"].facts.links:
-                        links[language] = splits["train"].facts.links
-    return links

@@ -8,9 +8,7 @@ from typoblind.config.groups import Group
 from typoblind.config.runs import EncoderFiles, Run, stream
 from typoblind.config.settings import Sweep, Training
 from typoblind.data.examples import Pieces
-from typoblind.results.schema import Entry, Part
-
-STAGE = "English stage"
+from typoblind.results.schema import STAGE, Entry, Part
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ import ray.tune
 import torch
 
 from typoblind.config.runs import Run
-from typoblind.config.settings import Precision
+from typoblind.config.settings import Resources
 from typoblind.data.examples import Corpus
 from typoblind.results.record import Record
 from typoblind.sweep.rendezvous import FileStoreConfig
@@ -21,6 +21,7 @@ from typoblind.training.hardware import Hardware
 from typoblind.training.run import execute
 
 _RESTARTS = 2
+LESS_MEMORY = "raise resources.accumulate, which keeps the batch size, or lower resources.trials"
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ class Trial:
     record: Path
     runs: list[Run]
     allocation: Allocation
-    precision: Precision
+    resources: Resources
     scratch: Path | None
     """The embedded Ray's folder; None on a cluster."""
 
@@ -60,12 +61,18 @@ def is_due(run: Run, record: Record) -> bool:
     return not record.has(run.id) or (run.is_stage and not record.weights(run.id).exists())
 
 
+def _advice(error: Exception) -> str:
+    """A failure's last line is the one that the user is shown."""
+    lacks_memory = isinstance(error, MemoryError | torch.OutOfMemoryError) or "can't allocate memory" in str(error)
+    return f"out of memory; {LESS_MEMORY}\n" if lacks_memory else ""
+
+
 def _work(config: dict[str, Any]) -> None:
     trial: Trial = config["trial"]
     record = Record(trial.record)
     torch.set_num_threads(trial.allocation.cpus)
     device = ray.train.torch.get_device() if trial.allocation.gpu else torch.device("cpu")
-    hardware = Hardware.of_process(device, trial.precision)
+    hardware = Hardware.of_process(device, trial.resources)
     load_corpus = lru_cache(maxsize=4)(Corpus.load)
     left = hardware.gather([run for run in trial.runs if is_due(run, record)])[0]
     for run in left:
@@ -74,7 +81,7 @@ def _work(config: dict[str, Any]) -> None:
             continue
         try:
             execute(run, load_corpus(record.corpus(run.corpus)), record, hardware)
-        except Exception:
+        except Exception as error:
             if not record.failure(run.id):  # the other workers only see their peer go
-                record.write_failure(run.id, traceback.format_exc())
+                record.write_failure(run.id, traceback.format_exc() + _advice(error))
             raise

@@ -16,7 +16,7 @@ from typoblind.results.schema import Entry
 from typoblind.sweep.launch import Job, receive
 from typoblind.sweep.recipe import Recipe
 from typoblind.sweep.schedule import Schedule
-from typoblind.sweep.trial import Trial, run_trial
+from typoblind.sweep.trial import LESS_MEMORY, Trial, run_trial
 from typoblind.sweep.trials import allocate, deal
 from typoblind.training.hardware import ALLOCATOR
 
@@ -61,7 +61,7 @@ class Phases:
         self._job, self._record = job, Record(job.record)
         self._allocation = allocate(job.resources, _connect(job))
         scratch = None if job.address else job.scratch
-        self._empty = Trial(job.record, [], self._allocation, job.resources.precision, scratch)
+        self._empty = Trial(job.record, [], self._allocation, job.resources, scratch)
 
     def run(self) -> None:
         self._train(stages=True)
@@ -82,7 +82,7 @@ class Phases:
     def _ended(self, runs: list[Run]) -> None:
         for run in runs:
             if not (self._record.has(run.id) or self._record.failure(run.id)):
-                self._record.write_failure(run.id, f"its workers kept dying; see {self._record.log}")
+                self._record.write_failure(run.id, f"its workers kept dying; if they lacked memory, {LESS_MEMORY}")
 
     def _train(self, *, stages: bool) -> None:
         schedule = self._refresh()

@@ -32,7 +32,8 @@ def predict(network: Network, examples: Examples, hardware: Hardware) -> Output:
     """Workers take turns at whole batches, so the result does not depend on their number."""
     network.eval()
     parts = []
-    for indices in by_length(examples, _BATCH_PIECES[hardware.device.type])[hardware.rank :: hardware.workers]:
+    pieces = max(_BATCH_PIECES[hardware.device.type] // hardware.accumulate, 1)
+    for indices in by_length(examples, pieces)[hardware.rank :: hardware.workers]:
         part = examples.take(indices)
         batch = pack(part, hardware.device)
         x_PD, logits_TC = network.read(batch)

@@ -2,14 +2,14 @@
 
 import platform
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.metadata import PackageNotFoundError, version
 from typing import TypeVar
 
 import torch
 from torch import Tensor, distributed
 
-from typoblind.config.settings import Precision
+from typoblind.config.settings import Resources
 from typoblind.results.schema import Environment
 
 Item = TypeVar("Item")
@@ -38,14 +38,17 @@ class Hardware:
     bf16: bool
     rank: int = 0
     workers: int = 1
+    accumulate: int = 1
+    checkpoint_seconds: float = 60 * Resources().checkpoint_minutes
 
     @staticmethod
-    def of_process(device: torch.device, precision: Precision) -> "Hardware":
-        bf16 = has_bf16(device) if precision == "auto" else precision == "bf16"
-        if not distributed.is_initialized():
-            return Hardware(device, bf16)
-        place = Hardware(device, bf16, distributed.get_rank(), distributed.get_world_size())
-        return Hardware(device, all(place.gather(bf16)), place.rank, place.workers)
+    def of_process(device: torch.device, asked: Resources) -> "Hardware":
+        bf16 = has_bf16(device) if asked.precision == "auto" else asked.precision == "bf16"
+        rank, workers = (
+            (distributed.get_rank(), distributed.get_world_size()) if distributed.is_initialized() else (0, 1)
+        )
+        place = Hardware(device, bf16, rank, workers, asked.accumulate, 60 * asked.checkpoint_minutes)
+        return replace(place, bf16=all(place.gather(bf16)))
 
     def sum(self, tensor: Tensor) -> Tensor:
         if self.workers > 1:
@@ -65,6 +68,7 @@ class Hardware:
             device=str(name or platform.machine()),
             precision="bf16" if self.bf16 else "fp32",
             workers=self.workers,
+            accumulate=self.accumulate,
             gpu=cuda,
             threads=torch.get_num_threads(),
             versions=_versions(),

@@ -48,6 +48,22 @@ class Optimiser:
             self._group((p for p in parameters if p.ndim == 1), rate),
         ]
 
+    def state(self) -> dict[str, Tensor]:
+        return {
+            f"{number}/{parameter}/{name}": tensor
+            for number, part in enumerate(self._parts)
+            for parameter, tensors in part.state_dict()["state"].items()
+            for name, tensor in tensors.items()
+        }
+
+    def load(self, state: dict[str, Tensor]) -> None:
+        loaded = [part.state_dict() for part in self._parts]
+        for key, tensor in state.items():
+            number, parameter, name = key.split("/")
+            loaded[int(number)]["state"].setdefault(int(parameter), {})[name] = tensor.clone()
+        for part, own in zip(self._parts, loaded, strict=True):
+            part.load_state_dict(own)
+
     def step(self, step: int) -> None:
         factor = rate_factor(step, self._steps, self._settings.warmup)
         for part in self._parts:

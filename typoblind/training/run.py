@@ -15,10 +15,11 @@ from typoblind.model.files import locate
 from typoblind.model.network import Network
 from typoblind.results.record import Record
 from typoblind.results.schema import Contest, Features, Progress, Result
+from typoblind.training.checkpoint import Checkpoint, Curves
 from typoblind.training.erasure import FINAL_SENTENCES, INTERIM_SENTENCES, refit
 from typoblind.training.evaluate import evaluate
 from typoblind.training.hardware import Hardware
-from typoblind.training.loop import Curves, train
+from typoblind.training.loop import train
 
 _PROGRESS_SECONDS = 1.0
 
@@ -91,7 +92,8 @@ def execute(run: Run, corpus: Corpus, record: Record, hardware: Hardware) -> Non
     network = build_network(run, corpus, examples, hardware, record)
     built = time.perf_counter()
     interim = partial(refit, network, corpus, INTERIM_SENTENCES, run.seed, hardware)
-    curves, diverged = train(network, examples, run, hardware, reporter.training, interim)
+    checkpoint = Checkpoint(record.checkpoint(run.id), hardware.checkpoint_seconds, hardware)
+    curves, diverged = train(network, examples, run, hardware, reporter.training, interim, checkpoint)
     if not diverged:
         refit(network, corpus, FINAL_SENTENCES, run.seed, hardware)
     trained = time.perf_counter()
