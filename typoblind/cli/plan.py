@@ -11,6 +11,9 @@ from typoblind.results.record import Record
 from typoblind.sweep.plan import Plan, Planned
 from typoblind.sweep.schedule import Schedule
 
+_KNOWN = ("Entry", "Family", "Source")
+_WIDE = 150
+
 
 def show_plan(plan: Plan, record: Record) -> None:
     schedule = Schedule(plan.recipes, record)
@@ -41,17 +44,25 @@ def _show_data(planned: Planned) -> None:
     part, prepared = planned.recipe.part, planned.prepared
     labels = " ".join(prepared.corpus.labels[:30]) + " …" * (len(prepared.corpus.labels) > 30)
     say(f"{part.label}: {len(prepared.counts)} languages, scored by {part.metric}; labels: {labels}")
-    table = new_table(["Language", "Entry", "Family", "Source"], [*SPLITS, "Unknown", "Seen"])
-    for language, counts in prepared.counts.items():
-        sizes = _sizes(counts)
-        table.add_row(
-            f"{language} {language_name(language)}",
-            planned.catalogue.entry(language) or "-",
-            part.families.get(language, "-"),
+    known = {
+        f"{code} {language_name(code)}": [
+            planned.catalogue.entry(code) or "-",
+            part.families.get(code, "-"),
             counts.source,
-            *(sizes.get("train", "zero-shot"), sizes.get("dev", "-"), sizes["test"]),
-            f"{counts.unknown:.1%}",
-            f"{counts.seen:.1%}",
+        ]
+        for code, counts in prepared.counts.items()
+    }
+    if console.width < _WIDE:
+        table = new_table(["Language", *_KNOWN], [])
+        for name, cells in known.items():
+            table.add_row(name, *cells)
+        console.print(table)
+    table = new_table(["Language", *(_KNOWN if console.width >= _WIDE else ())], [*SPLITS, "Unknown", "Seen"])
+    for (name, cells), counts in zip(known.items(), prepared.counts.values(), strict=True):
+        sizes = _sizes(counts)
+        numbers = (sizes.get("train", "zero-shot"), sizes.get("dev", "-"), sizes["test"])
+        table.add_row(
+            name, *(cells if console.width >= _WIDE else ()), *numbers, f"{counts.unknown:.1%}", f"{counts.seen:.1%}"
         )
     console.print(table)
     say("Sentences used / found. Unknown: word pieces that the encoder lacks. Seen: test sentences also in train.")
@@ -87,8 +98,11 @@ def _show_runs(planned: Planned, schedule: Schedule) -> None:
     for label, runs in cells.items():
         seeds = " ".join(str(entry.seed) for entry in runs[:20]) + (" …" if len(runs) > 20 else "")
         table.add_row(label, seeds, str(sum(not schedule.record.has(entry.id) for entry in runs)))
+    searches = [search for search in schedule.searches if (search.task, search.variant) == key]
+    if any(search.status == "open" for search in searches):
+        table.caption = "and those at the searched values"
     console.print(table)
-    for search in (search for search in schedule.searches if (search.task, search.variant) == key):
+    for search in searches:
         ranges = ", ".join(f"{low:g} to {high:g}" for low, high in search.space.values())
         say(f"{search.name}: {ranges}, {search.planned} trials, by the rule {search.rule}; {search.status}")
     say()

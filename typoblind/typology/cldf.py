@@ -56,8 +56,9 @@ def read_cldf(place: Path, ids: Mapping[str, Sequence[str]]) -> Features:
     names = {language: entry.get("Name") or entry["ID"] for language, entry in found.items()}
     for feature, columns in ((FAMILY, ("Family", "Family_name")), (GENUS, ("Genus",))):
         for column in columns:
-            if entries and column in entries[0]:  # isolates often have no family, which must not make them one
-                values[feature] = {language: entry[column] or names[language] for language, entry in found.items()}
+            if entries and column in entries[0]:
+                # Isolates often have no family, and WALS files creoles under `other`. Neither makes them one family.
+                values[feature] = {c: names[c] if e[column] in {"", "other"} else e[column] for c, e in found.items()}
     return Features(
         values,
         _areas(paths["ValueTable"].parent, parameters),
