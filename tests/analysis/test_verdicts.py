@@ -20,7 +20,7 @@ import typoblind
         ({"adversary": (0.2, 95)}, ["was not fooled (95% right"]),
         ({"adversary": (3.0, 10)}, ["misled"]),
         ({"probes": (61, 0.5)}, ["no fresh probe finds the information"]),
-        ({"probes": (99, 0.5)}, ["not gone", "does not show as typology"]),
+        ({"probes": (99, 0.5)}, ["not gone", "not shown to be there as typology"]),
         ({"effects": {"blind": -2}}, ["costs more than its placebo"]),
         ({"effects": {}}, ["stayed within 0.5 points"]),
         ({"seeds": 1}, ["drop in score is not established", "one seed allows no test"]),

@@ -22,7 +22,7 @@ def _log_axis(axes: Axes, values: pd.Series, label: str) -> None:
     axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
     axes.xaxis.set_minor_formatter(NullFormatter())
     if len(positive) and (values.nunique() <= 5 or positive.max() < 10 * positive.min()):
-        ticks = values.unique() if values.nunique() <= 5 else [positive.min(), positive.max()]
+        ticks = values.unique() if values.nunique() <= 5 else {values.min(), positive.min(), positive.max()}
         axes.set_xticks([*ticks])
     axes.set_xlabel(label)
     axes.spines[["top", "right"]].set_visible(False)

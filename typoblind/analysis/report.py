@@ -129,7 +129,8 @@ class _Report:
         tests = _of(results.tests, part)
         self._figure(scores, "The effect against λ", dose_figure(tests[tests["against"] == BASELINE]), "dose", *words)
         self._differences(languages, part)
-        self._table(leakage, tables.leakage(part), *words)
+        for site in ("cls", "mean"):
+            self._table(leakage, tables.leakage(part, site), *words)
         for similarity in part.similarities:
             self._table(sharing, tables.sharing(part, similarity), *words)
         self._alphas(sharing, part)

@@ -78,13 +78,14 @@ class Tables:
         for column, part in enumerate(parts):
             for cell in self._cells(part):
                 summary, test = self._summary[cell], self._tests.get(cell)
-                pieces = [number(summary["test"]), _marks(test), _interval(test) if test else ""]
+                change = f"{number(test['difference'], '+.2f')} {_interval(test)}".strip() if test else ""
+                pieces = [number(summary["test"]) + _marks(test), change and f"({change})"]
                 pieces += [f"λ={cell.strength:g}" if cell in searched else "", _gaps(summary) and f"({_gaps(summary)})"]
                 label = f"{cell.condition} λ searched" if cell in searched else cell.label
                 rows[label][column] = " ".join(filter(None, pieces))
         title = "Test score, mean over languages and seeds" + (f" ({variant})" if variant else "")
         header = ["Condition", *(f"{part.task} {METRICS[part.metric]}" for part in parts)]
-        notes = ["In brackets, the 95% interval of the difference from the baseline.", LEGEND]
+        notes = ["In brackets, the difference from the baseline and its 95% interval.", LEGEND]
         body = [[label, *cells] for label, cells in rows.items()]
         return Shown("table1", title, header, body, notes, text_columns=len(header))
 
@@ -153,7 +154,7 @@ class Tables:
             f"table2-{similarity}", title, [*header, "r with diagonal", "Paper"], rows, notes
         ).without_empty_columns()
 
-    def leakage(self, part: Part) -> Shown:
+    def leakage(self, part: Part, site: str) -> Shown:
         """Each condition on its own group, under the baseline on that group."""
         table = self._results.leakage
         probed = probe_means(table[(table["task"] == part.task) & (table["variant"] == part.variant)])
@@ -167,12 +168,13 @@ class Tables:
                     *((group, "linear", "languages", field) for field in ("accuracy", "shuffled")),
                     (IDENTITY, "linear", "sentences", "accuracy"),
                 ]
-                values = (found.get((g, part.site, p, held), {}).get(field, math.nan) for g, p, held, field in wanted)
-                rows.append([group, cell.label, *(number(value, ".0f") for value in values)])
+                values = (found.get((g, site, p, held), {}).get(field, math.nan) for g, p, held, field in wanted)
+                if any(shown := [number(value, ".0f") for value in values]):
+                    rows.append([group, cell.label, *shown])
         header = ["Group", "Condition", "Majority", "Own heads", "Linear, new sentences", "MLP, new sentences"]
         header += ["Linear, new languages", "The same, shuffled", "Language identity"]
-        title = f"{part.label}: accuracy of fresh probes on {'[CLS]' if part.site == 'cls' else 'mean word vectors'}"
-        return Shown("leakage", title, header, rows, text_columns=2).without_empty_columns()
+        title = f"{part.label}: accuracy of fresh probes on {'[CLS]' if site == 'cls' else 'mean word vectors'}"
+        return Shown(f"leakage-{site}", title, header, rows, text_columns=2).without_empty_columns()
 
 
 def groups_table(part: Part) -> Shown:

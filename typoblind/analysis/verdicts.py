@@ -72,12 +72,11 @@ def _information(ours: list[Row], baseline: list[Row], site: str) -> str:
     if held is None:
         return text
     figures = f"{held['accuracy']:.0f}% on held-out languages, shuffled {held['shuffled']:.0f}%"
-    figures += f", baseline {before['accuracy']:.0f}%" if before else ""
+    figures += f", p {held['p']:.3f}" + (f", baseline {before['accuracy']:.0f}%" if before else "")
     if readable:
         return f"{text} and is still there as typology ({figures})"
-    if before and before["p"] > LEVEL:
-        return f"{text}, and does not show as typology here or in the baseline ({figures})"
-    return f"{text}, but does not show as typology ({figures})"
+    nor = ", nor is it in the baseline" if before and before["p"] > LEVEL else ""
+    return f"{text}, but is not shown to be there as typology{nor} ({figures})"
 
 
 def _figures(test: Row) -> str:
