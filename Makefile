@@ -22,7 +22,7 @@ demo: .venv/installed
 	$(BIN)/typoblind run sweeps/demo.yaml
 
 test: .venv/installed-dev
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

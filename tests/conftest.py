@@ -5,6 +5,7 @@ import tempfile
 os.environ["HF_HUB_OFFLINE"] = os.environ["HF_DATASETS_OFFLINE"] = "1"
 os.environ.pop("MLFLOW_TRACKING_URI", None)
 os.environ.pop("RAY_ADDRESS", None)
+os.environ["OMP_NUM_THREADS"] = "1"  # tests run side by side, and threads that wait for a core spin
 _SCRATCH = tempfile.TemporaryDirectory(prefix="typoblind-tests-")
 os.environ["TYPOBLIND_CACHE"] = f"{_SCRATCH.name}/cache"
 os.environ["HF_DATASETS_CACHE"] = f"{_SCRATCH.name}/datasets"

@@ -68,6 +68,7 @@ def test_the_report_opens_with_no_network(record, page):
 def test_mlflow_filters_by_condition_and_shows_two_runs_alpha_side_by_side(link, page):
     page.goto(link)
     expect(page.get_by_role("columnheader", name="condition").first).to_be_visible()
+    page.wait_for_function("() => document.querySelector('.ag-header-cell[col-id*=Name]').offsetWidth > 300")
     box = page.get_by_test_id("search-box")
     box.fill(f"params.condition = '{ODD}' and params.kind = 'run'")
     box.press("Enter")
@@ -78,7 +79,7 @@ def test_mlflow_filters_by_condition_and_shows_two_runs_alpha_side_by_side(link,
         row.get_by_role("checkbox").first.check()
     page.get_by_role("button", name="Compare").click()
     page.get_by_text("alpha.png").first.click()
-    large = "[...document.images].filter(image => image.naturalWidth > 300 && image.width > 200)"
-    page.wait_for_function(f"() => {large}.length == 2")
-    left, right = page.evaluate(f"{large}.map(image => image.getBoundingClientRect())")
+    boxes = "[...document.images].map(image => image.getBoundingClientRect()).filter(box => box.height > 250)"
+    page.wait_for_function(f"() => {boxes}.length == 2")
+    left, right = page.evaluate(boxes)
     assert (left["top"], left["right"] <= right["left"]) == (right["top"], True)

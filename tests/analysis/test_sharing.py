@@ -6,7 +6,7 @@ from scipy import stats
 from synthetic import write_study
 
 import typoblind
-from typoblind.analysis.sharing import Mantel
+from typoblind.analysis.sharing import Mantel, centred
 
 
 def symmetric(random, size):
@@ -28,6 +28,12 @@ def test_drawn_permutations_give_a_uniform_p_and_find_a_likeness():
     mantel = Mantel(b)
     assert stats.kstest([mantel.test(symmetric(random, 12))[1] for _ in range(200)], "uniform").pvalue > 0.01
     assert mantel.test(b + symmetric(random, 12))[1] == 0.0001
+
+
+def test_centring_leaves_the_residuals_of_one_term_a_language():
+    matrix, (rows, columns) = symmetric(np.random.default_rng(0), 6), np.triu_indices(6, 1)
+    terms, values = np.eye(6)[rows] + np.eye(6)[columns], matrix[rows, columns]
+    np.testing.assert_allclose(centred(matrix)[rows, columns], values - terms @ np.linalg.lstsq(terms, values)[0])
 
 
 def test_the_table_uses_each_similaritys_own_languages_and_leaves_the_diagonal_out(tmp_path):

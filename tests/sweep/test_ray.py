@@ -199,7 +199,7 @@ def test_a_finished_sweep_starts_no_ray(two_workers):
 
 
 def test_ctrl_c_leaves_no_process_and_the_same_command_trains_only_what_is_missing(bert, tmp_path):
-    changes = {"conditions": "blind:syntax", "resources": {"trials": 1, "gpu": False}}
+    changes = {"conditions": "blind:syntax", "resources": {"trials": 1, "cpus": 1, "gpu": False}}
     endless = {"variants": {"endless": {"training.epochs": 100_000}}}
     sweep = Sweep(tmp_path, settings_for(bert, **changes, **endless))
     (first,) = plan_for(bert, **changes).runs
@@ -232,7 +232,9 @@ def test_a_failing_run_is_reported_while_the_others_finish(bert, tmp_path):
     broken = shutil.copytree(bert, tmp_path / "broken")
     (broken / "model.safetensors").write_bytes(b"not weights")
     variants = {"broken": {"model.encoder": str(broken), "seeds": 1}}
-    sweep = Sweep(tmp_path, settings_for(bert, conditions="baseline", seeds=2, variants=variants))
+    sweep = Sweep(
+        tmp_path, settings_for(bert, conditions="baseline", seeds=2, variants=variants, resources={"cpus": 1})
+    )
     status, output = sweep.run()
     assert (status, list(sweep.record.states().values())) == (1, ["finished", "failed", "finished"])
     assert "pos (broken) baseline seed 0 failed: " in output
@@ -299,7 +301,7 @@ def test_nine_conditions_of_xnli_share_one_english_stage_a_seed(bert, tmp_path):
         "seeds": 2,
         "data": {"dir": str(write_xnli(tmp_path / "data")), "train_size": 8},
         "typology": {"groups": dict.fromkeys(["syntax", "morphology", "phonology"], SYNTAX)},
-        "resources": {"gpu": False},
+        "resources": {"gpu": False, "cpus": 1, "trials": 1},
     }
     sweep = Sweep(tmp_path, settings_for(bert, **changes))
     status, output = sweep.run()

@@ -84,7 +84,7 @@ class Prober:
 
     def probe(self, group: Group, site: Literal["cls", "mean"]) -> list[Probe]:
         values_LF = np.array(group.values)
-        counts_FV = _ones(values_LF).sum(0)
+        counts_FV = _ones(values_LF).sum(0, dtype=float)
         shared = {"site": site, "majority": 100 * np.mean(counts_FV.max(1) / counts_FV.sum(1))}
         linear = self._linear(self._by_sentences, values_LF, own_prior=True)
         last_N = self._languages_N[self._folds_N == FOLDS - 1]

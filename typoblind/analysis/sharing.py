@@ -18,7 +18,17 @@ PERMUTATIONS = 9999
 LEAST_LANGUAGES = 4
 Array = NDArray[Any]
 _COLUMNS = [
-    *("similarity", "languages", "seeds", "r", "p", "seed_agreement", "r_with_diagonal", "r_untrained_with_diagonal"),
+    *(
+        "similarity",
+        "languages",
+        "seeds",
+        "r",
+        "p",
+        "seed_agreement",
+        "r_centred",
+        "r_with_diagonal",
+        "r_untrained_with_diagonal",
+    ),
     *("difference", "ci_low", "ci_high", "p_paired", "p_holm", "codes", "note"),
 ]
 
@@ -64,6 +74,16 @@ class Mantel:
         return float(found[0]), math.nan if np.isnan(found[0]) else float(np.mean(found >= found[0] - 1e-9))
 
 
+def centred(matrix: Array) -> Array:
+    """What is left of each pair after a least-squares fit of one term for each of its languages.
+
+    A language whose whole row of α grows is close to all others, which says nothing about which it prefers.
+    """
+    count = len(matrix)
+    sums = matrix.sum(0) - matrix.diagonal()
+    return np.asarray(matrix - (sums[:, None] + sums) / (count - 2) + sums.sum() / ((count - 1) * (count - 2)))
+
+
 def seed_agreement(alphas: Array) -> float:
     """The mean r between the off-diagonal α of two seeds."""
     units = _unit(_pairs(alphas))
@@ -105,6 +125,7 @@ def _against(name: str, similarity: Similarity, part: Part, cells: Cells) -> lis
             "r": r,
             "p": p,
             "seed_agreement": seed_agreement(stack),
+            "r_centred": _unit(_pairs(centred(stack.mean(0)))) @ _unit(_pairs(centred(matrix))),
             "r_with_diagonal": _unit(stack.mean(0).ravel()) @ _unit(matrix.ravel()),
             "r_untrained_with_diagonal": _unit(untrained.ravel()) @ _unit(matrix.ravel()),
             "note": "α or the similarity is the same for all pairs" if math.isnan(r) else "",

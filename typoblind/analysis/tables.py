@@ -138,7 +138,7 @@ class Tables:
                 cell.label,
                 *(number(row["r"]), _p(row["p"]), number(row["seed_agreement"])),
                 *(number(row["difference"], "+.2f"), _interval(row), _p(row["p_holm"])),
-                number(row["r_with_diagonal"]),
+                *(number(row["r_centred"]), number(row["r_with_diagonal"])),
                 number(published.get(cell.condition, {}).get(similarity, math.nan)),
             ]
             for cell, row in found.items()
@@ -151,7 +151,7 @@ class Tables:
         header = ["Condition", "r", "Mantel p", "r between seeds", "Change in r", "95% interval", "Holm p"]
         title = f"{part.label}: α against {SIMILARITIES.get(similarity, similarity)}"
         return Shown(
-            f"table2-{similarity}", title, [*header, "r with diagonal", "Paper"], rows, notes
+            f"table2-{similarity}", title, [*header, "r centred", "r with diagonal", "Paper"], rows, notes
         ).without_empty_columns()
 
     def leakage(self, part: Part, site: str) -> Shown:

@@ -18,6 +18,7 @@ from typoblind.tracking.location import DATABASE, own_uri
 
 _HOST = "127.0.0.1"
 _VIEW = "typoblind"
+_NAME = "attributes.`Run Name`"
 _COLUMNS = [
     *(f"params.`{name}`" for name in ("kind", "task", "condition", "mode", "group", "lambda", "seed")),
     *(f"metrics.`{name}`" for name in ("test/mean", "difference", "p_holm")),
@@ -33,7 +34,7 @@ def _page(record: Record) -> str:
     from typoblind.tracking.store import open_experiment
 
     client, experiment = open_experiment(record.folder.parent, record.manifest().name)
-    view = {"selectedColumns": _COLUMNS, "columnWidths": {"attributes.`Run Name`": 340}}
+    view = {"selectedColumns": _COLUMNS, "columnOrder": [_NAME], "columnWidths": {_NAME: 360}}
     client.set_experiment_tag(experiment, f"mlflow.sharedViewState.{_VIEW}", json.dumps(view))
     return f"#/experiments/{experiment}/runs?workflowType=machine_learning&viewStateShareKey={_VIEW}"
 
