@@ -7,11 +7,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from urllib.parse import unquote
 
-from filelock import FileLock
 from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, Run
 
-from typoblind.tracking.location import own_uri
+from typoblind.tracking.location import creation_lock, own_uri
 
 RECORD = "typoblind.record"
 KEY = "typoblind.key"
@@ -28,7 +27,7 @@ def open_experiment(out: Path, name: str) -> tuple[MlflowClient, str]:
     os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
     os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
     uri = own_uri(out)
-    with FileLock(out / ".mlflow.lock"):  # processes that create one database together corrupt it
+    with creation_lock(out):
         client = MlflowClient(uri)
         experiment = client.get_experiment_by_name(name)
         served = client.tracking_uri.startswith(("http", "databricks"))

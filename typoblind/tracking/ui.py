@@ -1,5 +1,6 @@
 """Serves MLflow's UI on loopback."""
 
+import importlib
 import json
 import os
 import socket
@@ -7,14 +8,14 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import psutil
 
 from typoblind.config.errors import UserError
 from typoblind.results.record import Record
-from typoblind.tracking.location import DATABASE, own_uri
+from typoblind.tracking.location import creation_lock, own_uri
 
 _HOST = "127.0.0.1"
 _VIEW = "typoblind"
@@ -58,14 +59,15 @@ def serve(records: Sequence[Record], port: int, say: Callable[[str], None]) -> i
         return 0
     if _answers(port):
         raise UserError(f"port {port} is in use; choose another with --port")
-    if not (own_uri(out) and (out / DATABASE).exists()):  # or the server would race to create it
-        _page(records[0])
-    with _server(uri, port, out) as server:
+    with ExitStack() as stack:
+        with creation_lock(out):  # the server creates a database that is missing
+            server = stack.enter_context(_server(uri, port, out))
+            importlib.import_module("typoblind.tracking.store")  # slow, and the server takes as long
+            while not _answers(port):
+                if server.poll() is not None:
+                    raise UserError(f"MLflow's server did not start; see {out / 'mlflow.log'}")
+                time.sleep(0.1)
         pages = {record.folder.name: _page(record) for record in records}
-        while not _answers(port):
-            if server.poll() is not None:
-                raise UserError(f"MLflow's server did not start; see {out / 'mlflow.log'}")
-            time.sleep(0.1)
         for name, page in pages.items():
             say(f"{name}: http://{_HOST}:{port}/{page}")
         for record in records:
