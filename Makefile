@@ -31,4 +31,4 @@ lint: .venv/installed-dev
 	$(BIN)/lint-imports
 
 benchmark: .venv/installed-dev
-	$(BIN)/python benchmarks/training.py --data $(or $(DATA),$(error name the data: make benchmark DATA=DIR))
+	$(BIN)/python benchmarks/training.py --sentences 16 --data $(or $(DATA),$(error name the data: make benchmark DATA=DIR))

@@ -1,4 +1,4 @@
-# The paper's experiment at its sizes, with placebos and a search for λ. It needs GPUs: see docs/performance.md.
+# The paper's experiment at its sizes, with placebos and a search for λ. Its 784 runs need GPUs.
 name: paper
 tasks: [pos, ner, xnli, pawsx]
 conditions:

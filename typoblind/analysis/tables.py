@@ -26,6 +26,7 @@ LEGEND = (
     "+ better, − worse: one-tailed t-test paired by seed, Holm's p < 0.05. "
     "≈ equivalent within the margin: two one-sided tests, p < 0.05."
 )
+_RAISED = str.maketrans("+−", "⁺⁻")
 
 
 def number(value: float, form: str = ".2f") -> str:
@@ -79,7 +80,7 @@ class Tables:
             for cell in self._cells(part):
                 summary, test = self._summary[cell], self._tests.get(cell)
                 change = f"{number(test['difference'], '+.2f')} {_interval(test)}".strip() if test else ""
-                pieces = [number(summary["test"]) + _marks(test), change and f"({change})"]
+                pieces = [number(summary["test"]) + _marks(test).translate(_RAISED), change and f"({change})"]
                 pieces += [f"λ={cell.strength:g}" if cell in searched else "", _gaps(summary) and f"({_gaps(summary)})"]
                 label = f"{cell.condition} λ searched" if cell in searched else cell.label
                 rows[label][column] = " ".join(filter(None, pieces))
