@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from records import DIVERGED, MISSING, write_record
 from scipy import stats
+from synthetic import write_study
 
 import typoblind
 from typoblind.analysis.compare import Cell, compare
@@ -147,3 +148,15 @@ def test_names_stay_text(tmp_path):
     for path in (tmp_path / "report").glob("*.csv"):
         assert set(pd.read_csv(path)["variant"]) <= {"'=1+1"}
     assert set(pd.read_csv(tmp_path / "report/scores.csv")["condition"]) == set(names)
+
+
+@pytest.mark.parametrize("like_paper", [True, False])
+def test_the_papers_figures_stand_only_beside_its_set_up(tmp_path, like_paper):
+    record = write_study(tmp_path, conditions=["baseline", "blind:syntax"], languages=6, seeds=2)
+    manifest = record.manifest()
+    parts = [part.model_copy(update={"like_paper": like_paper}) for part in manifest.parts]
+    record.write_manifest(manifest.model_copy(update={"parts": parts}))
+    write_report([record], record.report)
+    written = texts(record.report)
+    assert written["scores-pos.md"].count("| 85.3 |\n") == like_paper
+    assert ("| Paper |" in written["table2-structural-pos.md"]) == like_paper
