@@ -22,7 +22,7 @@ demo: .venv/installed
 	$(BIN)/typoblind run sweeps/demo.yaml
 
 test: .venv/installed-dev
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -144,6 +144,7 @@ def two_workers(bert, tmp_path_factory):
     return sweep, output, plan_for(bert, **changes)
 
 
+@pytest.mark.xdist_group("two workers")
 def test_a_sweep_ends_with_its_table_its_files_and_its_runs_in_mlflow(two_workers):
     sweep, output, _ = two_workers
     assert re.search(r"blind:syntax λ=1 +2 +\d+\.\d\d", output)
@@ -157,6 +158,7 @@ def test_a_sweep_ends_with_its_table_its_files_and_its_runs_in_mlflow(two_worker
     assert sweep.survivors() == []
 
 
+@pytest.mark.xdist_group("two workers")
 def test_two_workers_match_one(two_workers, tmp_path):
     sweep, _, plan = two_workers
     alone = train_here(plan, tmp_path)
@@ -172,6 +174,7 @@ def test_two_workers_match_one(two_workers, tmp_path):
 
 
 @pytest.mark.skipif(not CAN_TRACE, reason="needs strace, iproute2 and network namespaces")
+@pytest.mark.xdist_group("two workers")
 def test_an_embedded_sweep_stays_on_loopback(two_workers):
     trace = two_workers[0].trace.read_text()
     assert "raylet" in trace
@@ -189,6 +192,7 @@ def test_the_trace_check_finds_what_it_looks_for():
     assert beyond_loopback("\n".join([*lines, "1 listen(3<TCPv6:[[::ffff:127.0.0.1]:5000]>, 128)"])) == lines
 
 
+@pytest.mark.xdist_group("two workers")
 def test_a_finished_sweep_starts_no_ray(two_workers):
     sweep = two_workers[0]
     log = sweep.record.log.read_text()
