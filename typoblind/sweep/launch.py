@@ -68,6 +68,10 @@ def _embedded(scratch: Path) -> dict[str, str]:
         "HF_HUB_OFFLINE": "1",
         "HF_HUB_DISABLE_PROGRESS_BARS": "1",
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # on every system, this keeps Ray on 127.0.0.1
+        # Ray Train asks the dashboard, which is off, and can hold up a trial's end for 12 s looking for it.
+        # Nothing can listen on port 0, so this fails at once.
+        "RAY_API_SERVER_ADDRESS": "http://127.0.0.1:0",
+        "no_proxy": "127.0.0.1",
         "RAY_worker_niceness": "0",  # at Ray's 15, one busy program stalls all of a worker's threads
         "RAY_USAGE_STATS_REPORT_URL": "disabled:",
         "RAY_TRAIN_ENABLE_PREEMPTION_WATCHER": "0",
