@@ -5,7 +5,7 @@ BIN := .venv/bin
 unexport PYTHONDONTWRITEBYTECODE
 INSTALL := $(BIN)/pip install --quiet --no-compile --constraint constraints.txt
 
-.PHONY: install demo test lint benchmark
+.PHONY: install demo test test-cluster lint benchmark
 
 install: .venv/installed
 
@@ -32,3 +32,13 @@ lint: .venv/installed-dev
 
 benchmark: .venv/installed-dev
 	$(BIN)/python benchmarks/training.py --sentences 16 --data $(or $(DATA),$(error name the data: make benchmark DATA=DIR))
+
+# Needs root. The namespaces hold only what the tests start, and end it with them.
+test-cluster: .venv/installed-dev
+	TYPOBLIND_TEST_NAMESPACES=1 unshare --net --uts --mount --pid --fork --mount-proc --kill-child \
+		bash -c '$(BIN)/pytest -m cluster $(ARGS); exit $$?'
+
+# Needs uv.
+cluster/requirements.txt: pyproject.toml constraints.txt
+	uv pip compile --quiet --no-header --no-annotate --python-version 3.11 --python-platform x86_64-manylinux_2_28 \
+		--constraint constraints.txt pyproject.toml --output-file $@

@@ -116,7 +116,7 @@ def train_here(planned, folder, hardware=CPU, train=execute):
     plan, record = planned.plan, Record(folder)
     while True:
         schedule = Schedule(plan.recipes, record)
-        record.write_manifest(schedule.manifest(plan.manifest(record.token())))
+        record.write_manifest(schedule.manifest(plan.order.manifest.model_copy(update={"token": record.token()})))
         runs = [schedule.runs[entry.id] for entry in schedule.to_train()]
         if not (runs or schedule.open_quests()):
             return record

@@ -1,7 +1,6 @@
 """Does a multilingual model need typology to share between languages?"""
 
 import os
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -20,8 +19,8 @@ for _name, _value in {
 
 
 def load(*folders: str | os.PathLike[str]) -> "Results":
-    """Open the results of one sweep, or of several together, finished or not."""
+    """Open the results of one sweep, or of several together, finished or not, on disk or in a bucket."""
     from typoblind.analysis.results import Results
     from typoblind.results.record import Record
 
-    return Results([Record.find(Path(folder)) for folder in folders or ["results"]])
+    return Results([Record.find(os.fspath(folder)) for folder in folders or ["results"]])

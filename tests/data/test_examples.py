@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import pytest
 import torch
@@ -71,7 +73,7 @@ def test_the_sample_is_drawn_by_the_seed_whatever_the_other_languages(bert):
 
 def test_each_epoch_holds_every_sentence_once_in_mixed_batches(bert):
     examples = plan_for(bert).corpus.sample(None, 0)
-    batches = list(shuffled(examples, 24, 2, seed=0))
+    batches = list(itertools.islice(shuffled(examples, 24, seed=0), 2 * -(-len(examples) // 24)))
     assert [len(batch) for batch in batches] == [24, 24, 16] * 2
     first, second = (sentences(Examples.join(epoch)) for epoch in (batches[:3], batches[3:]))
     assert first != second
@@ -82,7 +84,7 @@ def test_each_epoch_holds_every_sentence_once_in_mixed_batches(bert):
 
 def test_a_saved_corpus_loads_the_same(bert, tmp_path):
     corpus = plan_for(bert).corpus
-    corpus.save(tmp_path)
+    (tmp_path := tmp_path / "corpus").write_bytes(corpus.to_bytes())
     assert (Corpus.load(tmp_path).fingerprint, Corpus.load(tmp_path).trained) == (
         corpus.fingerprint,
         corpus.trained,

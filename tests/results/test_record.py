@@ -10,7 +10,7 @@ from typoblind.results.watch import Watch
 def test_states_and_progress(tmp_path):
     record = write_record(tmp_path, {"baseline": [90, DIVERGED, MISSING, MISSING, MISSING]})
     with record.claim():
-        record.write_progress("baseline-2", Progress(started=0, done=0.5, settings={}, curves={}))
+        record.work.write_progress("baseline-2", Progress(started=0, done=0.5, settings={}, curves={}))
         record.write_failure("baseline-3", "boom")
         assert list(Record(tmp_path).states().values()) == [
             "finished",

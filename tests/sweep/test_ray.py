@@ -152,7 +152,7 @@ def test_a_sweep_ends_with_its_table_its_files_and_its_runs_in_mlflow(two_worker
     assert "pid=" in sweep.record.log.read_text()
     assert {path.name for path in sweep.record.report.iterdir()} >= {"scores.csv", "tests.csv"}
     assert sweep.mlflow_states() == ["FINISHED"] * 10
-    assert not sweep.record.work.exists()
+    assert not sweep.record.work.place.exists()
     assert list((sweep.record.folder / "checkpoints").iterdir()) == []
     assert "State API" not in sweep.record.log.read_text()
     assert sweep.survivors() == []
@@ -208,7 +208,7 @@ def test_ctrl_c_leaves_no_process_and_the_same_command_trains_only_what_is_missi
     sweep = Sweep(tmp_path, settings_for(bert, **changes, **endless))
     (first,) = plan_for(bert, **changes).runs
     with sweep.started(traced=True) as process:
-        sweep.wait(process, lambda: sweep.record.has(first) and sweep.record.started() - {first})
+        sweep.wait(process, lambda: sweep.record.has(first) and sweep.record.work.started() - {first})
         assert "running, 1 of 2 runs finished" in typoblind("status", sweep.record.folder).stdout
         os.killpg(process.pid, signal.SIGINT)
         sweep.wait(process)

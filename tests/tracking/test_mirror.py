@@ -56,7 +56,7 @@ def test_a_sweep_is_a_parent_with_tests_and_children_with_results(folder, tmp_pa
 def test_curves_are_live_and_never_logged_twice(folder):
     record = write_record(folder, {"baseline": [MISSING]})
     settings = {"condition": "baseline", "seed": 0}
-    record.write_progress("baseline-0", Progress(started=1, done=0.1, settings=settings, curves={"loss": [3, 2]}))
+    record.work.write_progress("baseline-0", Progress(started=1, done=0.1, settings=settings, curves={"loss": [3, 2]}))
     Mirror(record).update()  # a driver that was killed
     mirror = Mirror(record)
     mirror.update()

@@ -41,14 +41,14 @@ def test_a_run_stopped_twice_ends_as_an_undisturbed_one(bert, tmp_path, monkeypa
     exact = {"rtol": 0, "atol": 0 if device == "cpu" else 1e-3}
     np.testing.assert_allclose(resumed.curves(run)["loss"], undisturbed.curves(run)["loss"], **exact)
     np.testing.assert_allclose(resumed.result(run).alpha, undisturbed.result(run).alpha, **exact)
-    assert not resumed.checkpoint(run).parent.exists()
+    assert not resumed.checkpoint(run).path.parent.exists()
 
 
 @pytest.mark.parametrize("fault", ["damaged", "other precision"])
 def test_a_checkpoint_that_cannot_be_used_starts_the_run_over(bert, tmp_path, monkeypatch, fault):
     plan = plan_for(bert, conditions="baseline")
     train(plan, tmp_path, dataclasses.replace(EVERY_STEP, bf16=fault == "other precision"), monkeypatch, 3)
-    path = Record(tmp_path).checkpoint(plan.entries[0].id)
+    path = Record(tmp_path).checkpoint(plan.entries[0].id).path
     path.write_bytes(path.read_bytes()[: -100 if fault == "damaged" else None])
     assert train(plan, tmp_path, CPU, monkeypatch) == 8
 

@@ -22,7 +22,7 @@ def test_steps_equal_plain_adamw_with_each_part_clipped_alone(bert):
         for name, p in theirs.named_parameters()
     )
     schedule = torch.optim.lr_scheduler.LambdaLR(plain, lambda step: 1 - step / 4)
-    optimiser = Optimiser(ours, settings, steps=4)
+    optimiser = Optimiser(ours, {}, settings, steps=4)
     torch.manual_seed(0)
     for step, sizes in enumerate([(1, 1e-3, 9), (1e-3, 1, 1e-3), (5, 1e-3, 1), (1e-3, 3, 1e-3)]):
         parts = [[theirs.encoder], [theirs.sluice, theirs.head], [theirs.typology]]

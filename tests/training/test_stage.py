@@ -59,7 +59,7 @@ def test_a_stage_depends_on_its_seed_and_its_own_settings_alone(xnli):
 def test_a_stage_whose_weights_were_deleted_is_trained_again_only_if_needed(xnli, tmp_path):
     plan = xnli()
     record = train_here(plan, tmp_path / "out")
-    record.weights(plan.stages[0].id).unlink()
+    record.weights(plan.stages[0].id).delete()
     assert Schedule(plan.plan.recipes, record).to_train() == []
     more = xnli(conditions=["baseline", "blind:language"]).plan.recipes
     assert [entry.role or entry.condition for entry in Schedule(more, record).to_train()] == [

@@ -1,22 +1,24 @@
 """Probes each run of a record once, for every group of its sweep, and stores the figures beside it."""
 
 import os
-import threading
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager
 from functools import cache
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from typoblind.analysis.probes import FOLDS, VERSION, Prober
+from typoblind.config.files import fingerprint
 from typoblind.config.groups import Group
-from typoblind.config.runs import fingerprint
+from typoblind.config.threads import repeating
 from typoblind.results.record import Record
 from typoblind.results.schema import Manifest, Probe, Result
 
 Groups = Mapping[str, Group]
+_AT_ONCE = 8
+"""Runs that are probed beside training before the next look. A sweep that is stopped waits for them."""
 
 
 @cache
@@ -80,25 +82,19 @@ def probe_record(record: Record) -> None:
             pool.shutdown(cancel_futures=True)
 
 
-@contextmanager
-def probing_beside(record: Record) -> Iterator[None]:
-    """Probes runs from GPUs as they end. Runs from CPUs wait, since a probe would take a core from training."""
-    stop = threading.Event()
+def probing_beside(record: Record) -> AbstractContextManager[None]:
+    """Probes runs from GPUs as they end. Runs from CPUs wait, since a probe would take a core from training.
+
+    `probe_record` meets any fault again at the end, and reports it.
+    """
+    done: set[str] = set()
 
     def work() -> None:
-        done: set[str] = set()
-        while not stop.wait(10):
-            with suppress(Exception):  # `probe_record` meets the same fault at the end, and reports it
-                for result, groups in _due(record, done):
-                    done.add(result.id)
-                    if result.environment.gpu and not stop.is_set():
-                        with threadpool_limits(1):
-                            _probe_run(record, result, groups)
+        due = _due(record, done)
+        done.update(result.id for result, _ in due if not result.environment.gpu)
+        for result, groups in [job for job in due if job[0].id not in done][:_AT_ONCE]:
+            done.add(result.id)
+            with threadpool_limits(1):
+                _probe_run(record, result, groups)
 
-    thread = threading.Thread(target=work, daemon=True)
-    thread.start()
-    try:
-        yield
-    finally:
-        stop.set()
-        thread.join()
+    return repeating(work, 10)

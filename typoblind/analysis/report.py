@@ -18,8 +18,7 @@ from typoblind.analysis.results import TABLES, Results
 from typoblind.analysis.tables import Tables, groups_table, search_line
 from typoblind.config.conditions import BASELINE
 from typoblind.config.errors import UserError
-from typoblind.config.files import digest, write_whole
-from typoblind.config.runs import fingerprint
+from typoblind.config.files import digest, fingerprint, write_whole
 from typoblind.results.record import Record
 from typoblind.results.schema import Part
 

@@ -1,6 +1,8 @@
 """Prints a plan."""
 
+import math
 from collections import defaultdict
+from datetime import timedelta
 
 from typoblind.cli.console import console, new_table, say
 from typoblind.config.conditions import IDENTITY
@@ -23,7 +25,19 @@ def show_plan(plan: Plan, record: Record) -> None:
         _show_runs(planned, schedule)
     for note in (*plan.notes, *schedule.skipped):
         say(note)
-    say(f"{count_line(schedule)}, in {record.folder}")
+    say(f"{count_line(schedule)}, in {record.root}")
+
+
+def show_estimate(plan: Plan, record: Record) -> None:
+    from typoblind.sweep.estimate import estimate
+
+    found = estimate(plan, record)
+    alone, shared = (timedelta(minutes=math.ceil(found.seconds / slots / 60)) for slots in (1, found.slots))
+    say(
+        f"Estimate: {alone} on one worker ({found.device})"
+        + f", {shared} on this machine's {found.slots}" * (found.slots > 1)
+        + "."
+    )
 
 
 def count_line(schedule: Schedule) -> str:
@@ -94,10 +108,11 @@ def _show_runs(planned: Planned, schedule: Schedule) -> None:
     for entry in (*(e for e in schedule.helpers.values() if schedule.runs[e.id].is_stage), *schedule.entries):
         if (entry.task, entry.variant) == key:
             cells[entry.role or entry.label].append(entry)
+    recorded = schedule.record.recorded()
     table = new_table(["Condition", "Seeds"], ["To train"])
     for label, runs in cells.items():
         seeds = " ".join(str(entry.seed) for entry in runs[:20]) + (" …" if len(runs) > 20 else "")
-        table.add_row(label, seeds, str(sum(not schedule.record.has(entry.id) for entry in runs)))
+        table.add_row(label, seeds, str(sum(entry.id not in recorded for entry in runs)))
     searches = [search for search in schedule.searches if (search.task, search.variant) == key]
     if any(search.status == "open" for search in searches):
         table.caption = "and those at the searched values"

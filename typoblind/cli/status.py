@@ -22,12 +22,21 @@ def show_status(record: Record) -> None:
         table.add_row(*cell, *(str(seen[state] or "") for state in STATES))
     console.print(table)
     for entry in manifest.everything:
-        if states[entry.id] == "running" and (progress := record.progress(entry.id)):
+        if states[entry.id] == "running" and (progress := record.work.progress(entry.id)):
             say(f"{entry.name}: {progress.done:.0%}")
+    if record.spending.hours():
+        say(spent_line(record))
     show_failures(record)
 
 
+def spent_line(record: Record) -> str:
+    budget = record.manifest().settings.get("", {}).get("resources", {}).get("gpu_hours")
+    spent = f"{record.spending.hours():.3g}" + (f" of {budget:g}" if budget else "")
+    return f"Spent: {spent} GPU-hours (worker-hours where there is no GPU)."
+
+
 def show_failures(record: Record) -> None:
+    failed = record.failed()
     for entry in record.manifest().everything:
-        if error := record.failure(entry.id):
+        if entry.id in failed and (error := record.failure(entry.id)):
             say(f"{entry.name} failed: {error.strip().splitlines()[-1]}")

@@ -3,6 +3,7 @@
 import csv
 import hashlib
 import itertools
+import json
 import os
 import re
 import uuid
@@ -36,6 +37,10 @@ def write_whole(path: Path, content: bytes) -> None:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def fingerprint(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
 
 
 def digest(path: Path) -> str:

@@ -1,11 +1,10 @@
 """What decides a run's result, and the id and random streams that follow from it."""
 
-import hashlib
-import json
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from typoblind.config.conditions import Condition
+from typoblind.config.files import fingerprint
 from typoblind.config.groups import Group
 from typoblind.config.section import MAX_SEED
 from typoblind.config.settings import Adversary, Model, Training
@@ -14,10 +13,6 @@ METHOD = 1
 """Goes up whenever the seeded reference losses or a default change, so old runs are not reused."""
 OWN_SHARE = 0.9
 """α's diagonal before training."""
-
-
-def fingerprint(value: object) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
 
 
 def stream(seed: int, *purpose: object) -> int:

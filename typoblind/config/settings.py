@@ -4,11 +4,12 @@ A run's id leaves out settings at their defaults, so that a new setting leaves o
 Changing a default here therefore needs a new `runs.METHOD`.
 """
 
+import math
 import unicodedata
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, ValidationError, ValidationInfo, field_validator
+from pydantic import Field, ValidationError, ValidationInfo, field_validator, model_validator
 
 from typoblind.config.conditions import IDENTITY, PAPER, Condition
 from typoblind.config.corpora import OwnCorpus
@@ -87,6 +88,8 @@ class Model(Section):
 class Training(Section):
     epochs: Count = 3
     """Passes over the training sentences."""
+    steps: Count | None = None
+    """Steps in place of `epochs`, so that less data does not also mean fewer steps and a shorter ramp of λ."""
     batch_size: Count = 32
     """Sentences a step, over all workers together."""
     lr: Rate = 5e-5
@@ -103,6 +106,9 @@ class Training(Section):
     """AdamW's decay of weight matrices. Embeddings, biases, norms and α have none."""
     clip: Annotated[Rate, Field(gt=0)] = 1.0
     """The largest gradient norm of each part: encoder, sluice with task head, typology heads."""
+
+    def steps_for(self, examples: int) -> int:
+        return self.steps or self.epochs * math.ceil(examples / self.batch_size)
 
 
 class English(Section):
@@ -137,12 +143,24 @@ class Resources(Section):
     """Cores a worker; `null` shares out the machine, up to 8 each."""
     gpu: bool | None = None
     """One GPU a worker; `null` uses GPUs where there are any."""
+    trials_per_gpu: Count = 1
+    """Trials that share each GPU. One run of small batches leaves most of a large card idle."""
+    gpu_hours: Annotated[Rate, Field(gt=0)] | None = None
+    """The sweep stops when it has used so many, over all its commands. Without GPUs, each worker counts as one."""
+    compile: bool = False
+    """Train with `torch.compile` on a few fixed shapes, and on a GPU with CUDA graphs. Untested on a GPU."""
     accumulate: Count = 1
     """Parts that a worker splits each batch into, to need less memory. The batch size stays."""
     checkpoint_minutes: Rate = 10
     """Time between a run's checkpoints."""
     precision: Annotated[Literal["auto", "bf16", "fp32"], Lower] = "auto"
     """`bf16` or `fp32`; `auto` takes bf16 where the processor has instructions for it."""
+
+    @model_validator(mode="after")
+    def _whole_cards(self) -> Self:
+        if self.workers > 1 and self.trials_per_gpu > 1:
+            raise InnerKeyError("trials_per_gpu", "a trial's workers cannot share a GPU; use one worker a trial")
+        return self
 
 
 class Sweep(Section):

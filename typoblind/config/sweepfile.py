@@ -25,7 +25,7 @@ _INTERNAL = re.compile(r"fixed|searched|\[key\]|function-before\[.*")  # pydanti
 def load_sweep(path: Path, overrides: Sequence[str] = (), data: Path | None = None) -> dict[str, Sweep]:
     """The settings of each variant. The sweep's own come first, under the empty name."""
     text = read_text(path)
-    values = _parse(text, str(path))
+    values = parse_yaml(text, str(path))
     if not isinstance(values, dict):
         raise UserError(f"{path}:1: not a sweep file; write `key: value` lines, as in sweeps/demo.yaml")
     values.setdefault("name", path.stem)
@@ -57,7 +57,7 @@ def load_sweep(path: Path, overrides: Sequence[str] = (), data: Path | None = No
     return sweeps
 
 
-def _parse(text: str, origin: str) -> Any:
+def parse_yaml(text: str, origin: str) -> Any:
     # YAML 1.2, in which `no` is Norwegian and `5e-5` is a number.
     try:
         return YAML(typ="safe", pure=True).load(text)
@@ -71,7 +71,7 @@ def _override(text: str) -> tuple[str, Any]:
     key, equals, value = text.partition("=")
     if not equals:
         raise UserError(f"--set {text}: no value; write for example --set training.epochs=2")
-    return key.strip(), _parse(value, f"--set {key}")
+    return key.strip(), parse_yaml(value, f"--set {key}")
 
 
 def _changed(values: dict[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Batches without padding."""
 
+import itertools
 from collections.abc import Iterator
 
 import numpy as np
@@ -9,12 +10,18 @@ from typoblind.config.batch import Batch
 from typoblind.config.runs import stream
 from typoblind.data.examples import Examples, Ints, ranges, starts_of
 
+_ROW = 128
 
-def pack(examples: Examples, device: torch.device) -> Batch:
+
+def pack(examples: Examples, device: torch.device, *, fixed: bool = False) -> Batch:
+    """`fixed` gives the encoder one of a few shapes, by adding pieces that nothing attends to or reads."""
     lengths = examples.lengths
     firsts = starts_of(lengths)
     numbers = np.arange(len(lengths))
-    places, rows, width = _fold(lengths)
+    width = _rounded_up(int(lengths.max()), _ROW) if fixed else int(lengths.max())
+    places, rows = _fold(lengths, width)
+    if fixed:  # four sizes in each doubling
+        rows = _rounded_up(rows, 2 ** max(rows.bit_length() - 3, 0))
     slots = ranges(places, lengths)
     sources = np.zeros(rows * width, np.int64)
     sources[slots] = np.arange(len(slots))
@@ -39,12 +46,26 @@ def pack(examples: Examples, device: torch.device) -> Batch:
         "words_N": words,
         "windows_N": np.repeat(numbers, lengths)[words],
     }
-    return Batch(**{name: torch.from_numpy(array).to(device) for name, array in arrays.items()})
+    if fixed:
+        arrays |= {name: np.pad(a, (0, rows * width - len(a))) for name, a in arrays.items() if name.endswith("_P")}
+    return Batch(**dict(zip(arrays, sent(list(arrays.values()), device), strict=True)))
 
 
-def _fold(lengths: Ints) -> tuple[Ints, int, int]:
-    """First-fit decreasing into rows as long as the longest window: attention costs a row's square."""
-    width = int(lengths.max())
+def sent(arrays: list[Ints], device: torch.device) -> list[torch.Tensor]:
+    """In one copy, which does not wait for a GPU's earlier work."""
+    joined = torch.from_numpy(np.concatenate([array.ravel() for array in arrays]))
+    if device.type == "cuda":
+        with torch.cuda.device(device):  # another thread's default is the first card
+            joined = joined.pin_memory().to(device, non_blocking=True)
+    return [part.view(array.shape) for part, array in zip(joined.split([a.size for a in arrays]), arrays, strict=True)]
+
+
+def _rounded_up(count: int, unit: int) -> int:
+    return -(-count // unit) * unit
+
+
+def _fold(lengths: Ints, width: int) -> tuple[Ints, int]:
+    """First-fit decreasing into rows, which are kept short: attention costs a row's square."""
     used: list[int] = []
     places = np.empty_like(lengths)
     for window in np.argsort(-lengths, kind="stable"):
@@ -54,12 +75,12 @@ def _fold(lengths: Ints) -> tuple[Ints, int, int]:
             used.append(0)
         places[window] = row * width + used[row]
         used[row] += length
-    return places, len(used), width
+    return places, len(used)
 
 
-def shuffled(examples: Examples, batch_size: int, epochs: int, seed: int) -> Iterator[Examples]:
-    """Training batches. They are not grouped by length, which goes with language: the adversary needs a mix."""
-    for epoch in range(epochs):
+def shuffled(examples: Examples, batch_size: int, seed: int) -> Iterator[Examples]:
+    """Training batches, without end. Length goes with language and the adversary needs a mix, so none are grouped."""
+    for epoch in itertools.count():
         order = np.random.default_rng(stream(seed, "order", epoch)).permutation(len(examples))
         for start in range(0, len(order), batch_size):
             yield examples.take(order[start : start + batch_size])

@@ -9,8 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from typoblind.config.files import digest
-from typoblind.config.runs import fingerprint
+from typoblind.config.files import digest, fingerprint
 from typoblind.data.examples import Examples, Ints, ranges, starts_of
 from typoblind.data.text import Row
 

@@ -15,8 +15,7 @@ import numpy as np
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
-from typoblind.config.files import cache_folder, digest, write_whole
-from typoblind.config.runs import fingerprint
+from typoblind.config.files import cache_folder, digest, fingerprint, write_whole
 from typoblind.config.tasks import Task
 from typoblind.data.encode import Tokenizer, encode_pairs, encode_tagged
 from typoblind.data.examples import Examples, Ints

@@ -9,9 +9,11 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from safetensors import numpy as safetensors_numpy
+from safetensors import safe_open
+from safetensors.numpy import save
 
-from typoblind.config.runs import Run, fingerprint, stream
+from typoblind.config.files import fingerprint
+from typoblind.config.runs import Run, stream
 from typoblind.config.tasks import Metric
 
 Ints = NDArray[np.int64]
@@ -141,22 +143,21 @@ class Corpus:
         digests = {name: hashlib.sha256(array.data).hexdigest() for name, array in self._arrays().items()}
         return fingerprint([self.labels, self.metric, digests])
 
-    def save(self, folder: Path) -> None:
-        folder.mkdir(parents=True, exist_ok=True)
-        safetensors_numpy.save_file(self._arrays(), folder / "examples.safetensors")
+    def to_bytes(self) -> bytes:
         splits = {split: list(languages) for split, languages in self.splits.items()}
-        index = {"labels": self.labels, "metric": self.metric, "splits": splits}
-        (folder / "corpus.json").write_text(json.dumps(index))
+        index = json.dumps({"labels": self.labels, "metric": self.metric, "splits": splits})
+        return save({name: array.astype(np.int32) for name, array in self._arrays().items()}, {"index": index})
 
     @staticmethod
-    def load(folder: Path) -> "Corpus":
-        index = json.loads((folder / "corpus.json").read_text())
-        arrays = safetensors_numpy.load_file(folder / "examples.safetensors")
-        splits = {
-            split: {
-                language: Examples(**{f.name: arrays[f"{split}/{language}/{f.name}"] for f in fields(Examples)})
-                for language in languages
+    def load(path: Path) -> "Corpus":
+        with safe_open(path, "numpy") as file:
+            index = json.loads(file.metadata()["index"])
+
+            def examples(prefix: str) -> Examples:
+                return Examples(*(file.get_tensor(f"{prefix}/{f.name}").astype(np.int64) for f in fields(Examples)))
+
+            splits = {
+                split: {language: examples(f"{split}/{language}") for language in languages}
+                for split, languages in index["splits"].items()
             }
-            for split, languages in index["splits"].items()
-        }
         return Corpus(tuple(index["labels"]), index["metric"], splits)

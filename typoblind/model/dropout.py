@@ -11,7 +11,7 @@ def dropout(x: Tensor, rate: float) -> Tensor:
     """On a CPU one 64-bit draw decides four elements, where torch's own makes a draw for each."""
     if not rate:
         return x
-    if x.is_cuda:
+    if x.is_cuda or torch.compiler.is_compiling():
         return functional.dropout(x, rate)
     dropped = round(rate * _LEVELS)
     bits = torch.empty((x.numel() + 3) // 4, dtype=torch.int64).random_(-(2**63), None)

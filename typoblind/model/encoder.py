@@ -14,6 +14,9 @@ from typoblind.config.errors import UserError
 from typoblind.model.dropout import dropout
 from typoblind.model.files import read_shape
 
+Rates = tuple[float, float]
+"""Of dropout, in the layers and in attention."""
+
 
 @dataclass(frozen=True)
 class Pretrained:
@@ -88,13 +91,13 @@ class Layer(nn.Module):
         self.down: nn.Linear = copy.deepcopy(source.output.dense)
         self.down_norm: nn.LayerNorm = copy.deepcopy(source.output.LayerNorm)
 
-    def forward(self, x_PD: Tensor, batch: Batch, mask: Tensor, rate: float, attention_rate: float) -> Tensor:
-        rows, slots = batch.sources_RS.shape
+    def forward(self, x_PD: Tensor, sources_RS: Tensor, slots_P: Tensor, mask: Tensor, rates: Rates) -> Tensor:
+        (rows, slots), (rate, attention_rate) = sources_RS.shape, rates
         qkv = functional.linear(x_PD, self.qkv_weight, self.qkv_bias)
-        qkv = functional.embedding(batch.sources_RS, qkv).view(rows, slots, 3, self.heads, -1)
+        qkv = functional.embedding(sources_RS, qkv).view(rows, slots, 3, self.heads, -1)
         query, key, value = (part.transpose(1, 2) for part in qkv.unbind(2))
         context = _attend(query, key, value, mask, attention_rate).transpose(1, 2).reshape(rows * slots, -1)
-        context_PD = functional.embedding(batch.slots_P, context)
+        context_PD = functional.embedding(slots_P, context)
         x_PD = self.attended_norm(x_PD + dropout(self.attended(context_PD), rate))
         output_PD: Tensor = self.down_norm(x_PD + dropout(self.down(functional.gelu(self.up(x_PD))), rate))
         return output_PD
@@ -102,9 +105,9 @@ class Layer(nn.Module):
 
 def _attend(query: Tensor, key: Tensor, value: Tensor, mask: Tensor, rate: float) -> Tensor:
     mask = mask.to(query.dtype)
-    if query.is_cuda or not rate:
+    if query.is_cuda:
         return functional.scaled_dot_product_attention(query, key, value, mask, rate)
-    # The fused CPU kernel has no dropout, and torch's fallback works in fp32 with slow masks.
+    # The fused CPU kernel has no dropout and is slower on short rows, and torch's fallback works in fp32.
     scores = (query * query.shape[-1] ** -0.5) @ key.transpose(-1, -2)
     return dropout(scores.add_(mask).softmax(-1), rate) @ value
 
@@ -120,12 +123,23 @@ class Encoder(nn.Module):
         self.layers = nn.ModuleList(
             Layer(layer, config.num_attention_heads) for layer in pretrained.model.encoder.layer
         )
+        self._in_training = _through
+
+    def compile_layers(self, *, graphs: bool) -> None:
+        """For training only. CUDA graphs reuse their outputs' memory, so they cannot serve gradients that add up."""
+        self._in_training = torch.compile(_through, fullgraph=True, mode="reduce-overhead" if graphs else None)
 
     def forward(self, batch: Batch) -> Tensor:
-        rate, attention_rate = (self.rate, self.attention_rate) if self.training else (0.0, 0.0)
-        owners_RS = batch.owners_RS
-        mask = torch.where(owners_RS[:, None, :, None] == owners_RS[:, None, None, :], 0.0, -torch.inf)
-        x_PD = dropout(self.embeddings(batch), rate)
-        for layer in self.layers:
-            x_PD = layer(x_PD, batch, mask, rate, attention_rate)
-        return x_PD
+        rates = (self.rate, self.attention_rate) if self.training else (0.0, 0.0)
+        x_PD = dropout(self.embeddings(batch), rates[0])
+        through = self._in_training if self.training else _through
+        return through(self.layers, x_PD, batch.sources_RS, batch.slots_P, batch.owners_RS, rates)
+
+
+def _through(
+    layers: nn.ModuleList, x_PD: Tensor, sources_RS: Tensor, slots_P: Tensor, owners_RS: Tensor, rates: Rates
+) -> Tensor:
+    mask = torch.where(owners_RS[:, None, :, None] == owners_RS[:, None, None, :], 0.0, -torch.inf)
+    for layer in layers:
+        x_PD = layer(x_PD, sources_RS, slots_P, mask, rates)
+    return x_PD

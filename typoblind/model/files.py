@@ -8,8 +8,8 @@ from pathlib import Path
 from huggingface_hub import model_info, snapshot_download
 
 from typoblind.config.errors import UserError
-from typoblind.config.files import digest
-from typoblind.config.runs import EncoderFiles, fingerprint
+from typoblind.config.files import digest, fingerprint
+from typoblind.config.runs import EncoderFiles
 
 _WEIGHTS = ("model*.safetensors", "pytorch_model*.bin")
 _VOCABULARIES = ("tokenizer.json", "vocab.txt", "sentencepiece.bpe.model")
@@ -18,6 +18,11 @@ _SMALL = ("config.json", "tokenizer_config.json", "special_tokens_map.json", "*.
 
 def _weights(folder: Path) -> list[Path]:
     return next((files for pattern in _WEIGHTS if (files := sorted(folder.glob(pattern)))), [])
+
+
+def files_of(folder: Path) -> list[Path]:
+    """All that loading the encoder reads."""
+    return [*_weights(folder), *(path for pattern in _SMALL for path in folder.glob(pattern))]
 
 
 def _whole(folder: Path) -> bool:

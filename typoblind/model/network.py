@@ -1,5 +1,7 @@
 """The whole model: encoder, sluice and task head, with typology heads beside the sluice."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
 import torch
@@ -26,7 +28,9 @@ class Losses(NamedTuple):
 def mean_words(x_PD: Tensor, batch: Batch) -> Tensor:
     sums_WD = x_PD.new_zeros(len(batch.firsts_W), x_PD.shape[1])
     sums_WD = sums_WD.index_add(0, batch.windows_N, x_PD.index_select(0, batch.words_N))
-    return sums_WD / batch.windows_N.bincount()[:, None]
+    # Not `bincount`, which waits for the device to learn its result's size.
+    counts_W = x_PD.new_zeros(len(sums_WD)).index_add(0, batch.windows_N, x_PD.new_ones(len(batch.windows_N)))
+    return sums_WD / counts_W[:, None]
 
 
 class Network(nn.Module):
@@ -57,6 +61,24 @@ class Network(nn.Module):
         state["sluice.bias"] = state["sluice.bias"].repeat(languages)
         del state["sluice.alpha"]
         self.load_state_dict(self.state_dict() | state)
+
+    @contextmanager
+    def halved(self) -> Iterator[dict[Tensor, Tensor]]:
+        """Under bf16 the layers' matrices are kept in bf16 meanwhile, where autocast would convert them at each use.
+
+        Gives their fp32 values, which they take again at the end.
+        """
+        matrices = [
+            p for p in self.encoder.layers.parameters() if self.bf16 and p.ndim > 1 and p.dtype == torch.float32
+        ]
+        exact: dict[Tensor, Tensor] = {matrix: matrix.data for matrix in matrices}
+        for matrix in matrices:
+            matrix.data = matrix.data.bfloat16()
+        try:
+            yield exact
+        finally:
+            for matrix in matrices:
+                matrix.grad, matrix.data = None, exact[matrix]
 
     def read(self, batch: Batch) -> tuple[Tensor, Tensor]:
         """The encoder's output for each piece, less what is erased, and the logits of each target."""

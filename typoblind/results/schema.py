@@ -268,3 +268,18 @@ class Progress(Versioned):
 class Curves(Versioned):
     curves: dict[str, list[float]]
     """A value a step."""
+
+
+class Attempts(Versioned):
+    """A run's starts since it last got as far as a checkpoint."""
+
+    starts: int = 0
+    error: str = ""
+    """The last one that it raised."""
+
+
+class Spent(Versioned):
+    """By one start of a trial."""
+
+    hours: float
+    ended: bool

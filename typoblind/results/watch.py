@@ -31,7 +31,7 @@ class Watch:
             listed, later = [entry for entry in manifest.helpers if entry.seed > MAX_SEED], manifest.later_helpers
         entries = {entry.id: entry for entry in reversed(listed)}
         ended = record.ended() & entries.keys()
-        running = {run: record.progress(run) for run in sorted(record.started() & entries.keys() - ended)}
+        running = {run: record.work.progress(run) for run in sorted(record.work.started() & entries.keys() - ended)}
         work = sum(entries[run].work for run in ended)
         work += sum(entries[run].work * progress.done for run, progress in running.items() if progress)
         done = work / (later.work + sum(entry.work for entry in entries.values()))

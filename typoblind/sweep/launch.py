@@ -22,15 +22,17 @@ import psutil
 from huggingface_hub import constants as hub
 
 from typoblind.config.errors import UserError
+from typoblind.config.files import cache_folder
 from typoblind.config.settings import Resources
 from typoblind.results.record import Record
 from typoblind.results.schema import Manifest
 from typoblind.sweep.recipe import Recipe
+from typoblind.sweep.schedule import Schedule
 
 
 @dataclass(frozen=True)
 class Job:
-    record: Path
+    record: str
     recipes: list[Recipe]
     manifest: Manifest
     """Without its runs."""
@@ -43,8 +45,14 @@ class Job:
     def refusal(self) -> Path:
         return self.scratch / "refusal.txt"
 
+    def refresh(self, record: Record) -> Schedule:
+        """The runs as they now stand, which the record's manifest then lists."""
+        schedule = Schedule(self.recipes, record)
+        record.write_manifest(schedule.manifest(self.manifest))
+        return schedule
 
-_EVERYWHERE = {
+
+EVERYWHERE = {
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",  # under `uv run`, Ray would upload the working directory
     "RAY_TRAIN_V2_ENABLED": "1",
@@ -57,13 +65,18 @@ _EVERYWHERE = {
 }
 
 
-def _embedded(scratch: Path) -> dict[str, str]:
+def embedded(scratch: Path) -> dict[str, str]:
     # Ray asks the clouds' metadata addresses where it runs, unless the home folder holds this file.
     (scratch / "ray_bootstrap_config.yaml").write_text("{}")
     loopback = "lo0" if sys.platform == "darwin" else "lo"
     return {
         "HOME": str(scratch),
-        "PYTHONUSERBASE": site.getuserbase(),  # these two would move with the home folder
+        "PYTHONUSERBASE": site.getuserbase(),  # these would move with the home folder
+        "TYPOBLIND_CACHE": str(cache_folder()),
+        "AWS_CONFIG_FILE": os.environ.get("AWS_CONFIG_FILE", str(Path.home() / ".aws/config")),
+        "AWS_SHARED_CREDENTIALS_FILE": os.environ.get(
+            "AWS_SHARED_CREDENTIALS_FILE", str(Path.home() / ".aws/credentials")
+        ),
         "HF_HUB_CACHE": hub.HF_HUB_CACHE,
         "HF_HUB_OFFLINE": "1",
         "HF_HUB_DISABLE_PROGRESS_BARS": "1",
@@ -81,20 +94,20 @@ def _embedded(scratch: Path) -> dict[str, str]:
 
 
 @contextmanager
-def launch(job: Job) -> Iterator["subprocess.Popen[bytes]"]:
+def launch(job: Job, log_file: Path) -> Iterator["subprocess.Popen[bytes]"]:
     """Ray's driver at work on `job`. No process that it started outlives the context."""
     # Not in TMPDIR: Ray's sockets go here, and a socket's path may have only about 100 bytes.
     with tempfile.TemporaryDirectory(prefix="tb-", dir="/tmp", ignore_cleanup_errors=True) as scratch:
         job = replace(job, scratch=Path(scratch))
         (job.scratch / "job.pickle").write_bytes(pickle.dumps(job))
-        with Record(job.record).log.open("ab") as log:
+        with log_file.open("ab") as log:
             process = subprocess.Popen(
                 [sys.executable, "-P", "-m", "typoblind.sweep.tuner", str(job.scratch / "job.pickle")],
                 stdin=subprocess.PIPE,
                 stdout=log,
                 stderr=log,
                 cwd=scratch,
-                env={**os.environ, **_EVERYWHERE, **({} if job.address else _embedded(job.scratch))},
+                env={**os.environ, **EVERYWHERE, **({} if job.address else embedded(job.scratch))},
                 start_new_session=True,
             )
         with process:

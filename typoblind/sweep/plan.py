@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cache
+from pathlib import Path
 
 from typoblind.config.conditions import IDENTITY, PAPER_MODES, Condition
 from typoblind.config.errors import UserError
@@ -20,6 +21,7 @@ from typoblind.data.sources import Source, find_sources, no_data, task_languages
 from typoblind.model.files import Shape, identify, locate, read_shape
 from typoblind.results.schema import Manifest, part_label
 from typoblind.sweep.describe import describe
+from typoblind.sweep.order import Order
 from typoblind.sweep.recipe import CorpusFacts, Recipe
 from typoblind.sweep.schedule import count_runs, searched_groups
 from typoblind.typology.catalogue import Catalogue
@@ -53,10 +55,12 @@ class Plan:
         both = (corpus for part in self.parts for corpus in (part.prepared.corpus, part.prepared.english))
         return {corpus.fingerprint: corpus for corpus in both if corpus}
 
-    def manifest(self, token: str) -> Manifest:
-        """Without its runs, which a `Schedule` adds."""
+    @property
+    def order(self) -> Order:
         settings = {name: sweep.model_dump(mode="json") for name, sweep in self.sweeps.items()}
-        return Manifest(name=self.sweep.name, token=token, settings=settings, entries=[], notes=self.notes)
+        manifest = Manifest(name=self.sweep.name, token="", settings=settings, entries=[], notes=self.notes)
+        own = {r.encoder.fingerprint: Path(r.encoder.name) for r in self.recipes if r.encoder.revision is None}
+        return Order(manifest, self.recipes, self.sweep.resources, self.corpora, own)
 
 
 @dataclass(frozen=True)

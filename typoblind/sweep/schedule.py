@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from typoblind.config.conditions import BASELINE, PAPER_MODES, Condition
-from typoblind.config.runs import Run, fingerprint
+from typoblind.config.files import fingerprint
+from typoblind.config.runs import Run
 from typoblind.config.searches import StrengthSearch
 from typoblind.config.section import MAX_SEED
 from typoblind.results.record import Record
@@ -62,11 +63,15 @@ class Schedule:
     def to_train(self, *, only_search: bool = False) -> list[Entry]:
         """The known runs that the record lacks, with the English stages that they need and whose weights are gone."""
         entries = {entry.id: entry for entry in (*self.helpers.values(), *([] if only_search else self.entries))}
-        missing = [e for e in entries.values() if not self.runs[e.id].is_stage and not self.record.has(e.id)]
+        recorded = self.record.recorded()
+        missing = [e for e in entries.values() if not self.runs[e.id].is_stage and e.id not in recorded]
         starts = [self.runs[entry.id].start for entry in missing]
-        starts += (quest.recipe.stage(run.seed) for quest in self.open_quests() for run in _any_runs(quest))
-        stages = dict.fromkeys(start.id for start in starts if start and not self._is_ready(start))
-        return [*(entries[stage] for stage in stages), *missing]
+        starts += (quest.recipe.stage(run.seed) for quest in self.open_quests() for run in quest.lowest_runs)
+        stages = {start.id: start for start in starts if start}
+        return [*(entries[key] for key, stage in stages.items() if not self._is_ready(stage)), *missing]
+
+    def is_unfinished(self, *, only_search: bool) -> bool:
+        return bool(self.to_train(only_search=only_search) or self.open_quests())
 
     def _is_ready(self, stage: Run) -> bool:
         result = self.record.result(stage.id)
@@ -157,7 +162,7 @@ class Schedule:
             for run in quest.runs(trial.point):
                 self._need(quest.recipe, run, f"{quest.condition} trial {trial.number} {values}")
         if search.status == "open":
-            for run in _any_runs(quest):
+            for run in quest.lowest_runs:
                 if run.start:
                     self._need(quest.recipe, run.start)
             self._expect(quest.recipe, 0, quest.seeds * (quest.trials + quest.has_check - len(search.trials)))
@@ -174,10 +179,6 @@ class Schedule:
         reported, tuning = (recipe.work(recipe.run(Condition(BASELINE), None, seed, {})) for seed in (0, MAX_SEED + 1))
         self.later_entries = self.later_entries.plus(entries, entries * reported)
         self.later_helpers = self.later_helpers.plus(helpers, helpers * tuning)
-
-
-def _any_runs(quest: Quest) -> list[Run]:
-    return quest.runs({name: bounds[0] for name, bounds in quest.space.items()})
 
 
 def count_runs(recipe: Recipe) -> tuple[int, int]:

@@ -45,7 +45,7 @@ class Searches(Searcher):  # type: ignore[misc]
         schedule = self._refresh()
         taken = {search for search, _ in self._busy.values()}
         training = {run.id for _, runs in self._busy.values() for run in runs}
-        for quest in schedule.open_quests():
+        for quest in () if schedule.record.work.is_stopping() else schedule.open_quests():
             runs = [] if quest.id in taken else advance(quest, schedule.record)
             if runs and not any(run.id in training for run in runs):  # variants' searches can meet at a point
                 self._busy[trial_id] = quest.id, runs

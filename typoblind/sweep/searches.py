@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from typoblind.config.conditions import Condition
-from typoblind.config.runs import Run, fingerprint
+from typoblind.config.files import fingerprint
+from typoblind.config.runs import Run
 from typoblind.config.section import MAX_SEED
 from typoblind.results.record import Record
 from typoblind.results.schema import Contest, Search, Trial
@@ -29,8 +30,12 @@ class Quest:
     @cached_property
     def id(self) -> str:
         """`trials` is not in it, so raising that extends the search."""
-        lowest = {name: bounds[0] for name, bounds in self.space.items()}
-        return fingerprint([self.rule, self.space, [run.id for run in self.runs(lowest)]])
+        return fingerprint([self.rule, self.space, [run.id for run in self.lowest_runs]])
+
+    @cached_property
+    def lowest_runs(self) -> list[Run]:
+        """They stand for the search's runs wherever the point does not matter."""
+        return self.runs({name: bounds[0] for name, bounds in self.space.items()})
 
     def runs(self, point: Mapping[str, float]) -> list[Run]:
         tuned = {**self.tuned, **{name: value for name, value in point.items() if name != STRENGTH}}

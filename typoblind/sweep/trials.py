@@ -3,12 +3,18 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from typoblind.config.errors import UserError
+from typoblind.config.runs import Run
 from typoblind.config.settings import Resources
 
 TRIAL_SECONDS = 600
 """Ray Train takes many seconds to start its workers, so a trial trains several short runs in turn."""
+
+STARTS = 6
+"""Of a run that reaches no checkpoint, before it counts as failed."""
+LESS_MEMORY = "raise resources.accumulate, which keeps the batch size, or lower resources.trials"
 
 # Rough operations a second. They decide only which runs share a trial.
 _CORE_SPEED = 2e11
@@ -20,12 +26,28 @@ _MOST_CORES = 8
 class Allocation:
     workers: int
     cpus: int
-    gpu: bool
+    gpu: float
+    """The share of a GPU that each worker has."""
     trials: int
+
+    @property
+    def devices(self) -> float:
+        """What an hour of a trial takes from the budget."""
+        return self.workers * (self.gpu or 1)
 
     @property
     def speed(self) -> float:
         return self.workers * (_GPU_SPEED if self.gpu else _CORE_SPEED * self.cpus)
+
+
+@dataclass(frozen=True)
+class Trial:
+    record: str
+    runs: list[Run]
+    allocation: Allocation
+    resources: Resources
+    scratch: Path | None
+    """The embedded Ray's folder; None on a cluster."""
 
 
 def allocate(asked: Resources, nodes: Sequence[Mapping[str, float]]) -> Allocation:
@@ -35,7 +57,7 @@ def allocate(asked: Resources, nodes: Sequence[Mapping[str, float]]) -> Allocati
 
     def room(cpus: int) -> int:
         fitting = zip((count // cpus for count in cores), nodes, strict=True)
-        return sum(min(fit, int(node.get("GPU", 0))) if gpu else fit for fit, node in fitting)
+        return sum(min(fit, asked.trials_per_gpu * int(node.get("GPU", 0))) if gpu else fit for fit, node in fitting)
 
     wanted = asked.workers * (asked.trials or 1)
     cpus = asked.cpus or next((n for n in range(1 if gpu else _MOST_CORES, 0, -1) if room(n) >= wanted), 1)
@@ -46,7 +68,8 @@ def allocate(asked: Resources, nodes: Sequence[Mapping[str, float]]) -> Allocati
             f"fit on {sum(cores)} core(s) and {gpus} GPU(s); lower resources.workers, .cpus or .gpu"
         )
     fitting = room(cpus) // asked.workers
-    return Allocation(asked.workers, cpus, gpu, min(asked.trials or fitting, fitting))
+    share = math.floor(10_000 / asked.trials_per_gpu) / 10_000  # Ray counts in ten-thousandths
+    return Allocation(asked.workers, cpus, gpu * share, min(asked.trials or fitting, fitting))
 
 
 def deal(work: Mapping[str, float], allocation: Allocation) -> list[list[str]]:

@@ -11,19 +11,18 @@ import torch
 
 from typoblind.config.errors import UserError
 from typoblind.config.runs import Run
-from typoblind.results.record import Record
+from typoblind.results.record import LOG, Record
 from typoblind.results.schema import Entry
-from typoblind.sweep.launch import Job, receive
+from typoblind.sweep import nodes
+from typoblind.sweep.launch import EVERYWHERE, Job, receive
 from typoblind.sweep.recipe import Recipe
 from typoblind.sweep.schedule import Schedule
-from typoblind.sweep.trial import LESS_MEMORY, Trial, run_trial
-from typoblind.sweep.trials import allocate, deal
+from typoblind.sweep.trial import run_trial
+from typoblind.sweep.trials import Trial, allocate, deal
 from typoblind.training.hardware import ALLOCATOR
 
-_HEAD = "node:__internal_head__"
 
-
-def _connect(job: Job) -> list[dict[str, float]]:
+def _connect(job: Job) -> list[nodes.Node]:
     options: dict[str, Any] = {"address": job.address}
     if not job.address:
         options = {
@@ -34,12 +33,12 @@ def _connect(job: Job) -> list[dict[str, float]]:
             "_temp_dir": str(job.scratch),
         }
     try:
-        ray.init(runtime_env={"env_vars": ALLOCATOR}, **options)
+        ray.init(runtime_env={"env_vars": ALLOCATOR | EVERYWHERE}, **options)
     except (ConnectionError, ValueError) as error:
         if not job.address:
             raise
-        raise UserError(f"--address {job.address}: no Ray cluster answers there; check it") from error
-    return [node["Resources"] for node in ray.nodes() if node["Alive"]]
+        raise UserError(f"--address {job.address}: no Ray cluster answers there ({error}); check it") from error
+    return nodes.at_most(job.resources) if job.address else nodes.alive()
 
 
 def _listed_trial(config: dict[str, Any], trials: list[Trial]) -> None:
@@ -75,20 +74,20 @@ class Phases:
             self._train(stages=False)
 
     def _refresh(self) -> Schedule:
-        schedule = Schedule(self._job.recipes, self._record)
-        self._record.write_manifest(schedule.manifest(self._job.manifest))
-        return schedule
+        return self._job.refresh(self._record)
 
     def _ended(self, runs: list[Run]) -> None:
+        """A run that is neither recorded nor failed would be dealt out again for ever."""
+        ended = self._record.ended()
         for run in runs:
-            if not (self._record.has(run.id) or self._record.failure(run.id)):
-                self._record.write_failure(run.id, f"its workers kept dying; if they lacked memory, {LESS_MEMORY}")
+            if run.id not in ended and not self._record.work.is_stopping():
+                self._record.write_failure(run.id, f"its trial ended without it; see {self._record.root / LOG}")
 
     def _train(self, *, stages: bool) -> None:
-        schedule = self._refresh()
+        schedule, failed = self._refresh(), self._record.failed()
 
         def wanted(entry: Entry) -> bool:
-            return schedule.runs[entry.id].is_stage == stages and not self._record.failure(entry.id)
+            return schedule.runs[entry.id].is_stage == stages and entry.id not in failed
 
         work = {entry.id: entry.work for entry in filter(wanted, schedule.to_train(only_search=self._job.only_search))}
         if work:
@@ -99,14 +98,20 @@ class Phases:
             self._ended([schedule.runs[run] for run in work])
 
     def _fit(self, trainable: Callable[..., None], space: dict[str, Any], **options: Any) -> None:
+        if self._record.work.is_stopping():
+            return
         ray.tune.Tuner(
             # A trial's driver holds no core, or it could take the one that its own workers wait for.
-            ray.tune.with_resources(trainable, {_HEAD: 0.001}),
+            ray.tune.with_resources(trainable, {nodes.HEAD: 0.001}),
             param_space=space,
             tune_config=ray.tune.TuneConfig(
                 max_concurrent_trials=self._allocation.trials, reuse_actors=True, **options
             ),
-            run_config=ray.tune.RunConfig(storage_path=str(self._record.work / "tune"), verbose=1),
+            run_config=ray.tune.RunConfig(
+                storage_path=str(self._record.work.place / "tune"),
+                failure_config=ray.tune.FailureConfig(max_failures=2),
+                verbose=1,
+            ),
         ).fit()
 
 

@@ -1,40 +1,38 @@
 """Keeps MLflow up to date while a sweep runs, without ever holding it up."""
 
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
+from typoblind.config.threads import repeating
 from typoblind.results.record import Record
+
+if TYPE_CHECKING:
+    from typoblind.tracking.mirror import Mirror
 
 _SECONDS = 5
 
 
 @contextmanager
 def follow(record: Record, warn: Callable[[str], None]) -> Iterator[None]:
-    stop = threading.Event()
+    kept: list[Mirror] = []
 
-    def work() -> None:
-        from typoblind.tracking.mirror import Mirror  # in this thread, while Ray starts
+    def take() -> "Mirror":
+        from typoblind.tracking.mirror import Mirror  # in the thread, while Ray starts
 
-        mirror = None
-        while True:
-            last = stop.is_set()
-            try:
-                mirror = mirror or Mirror(record)
-                if last:
-                    return mirror.close()
-                mirror.update()
-            except Exception as error:
-                mirror = None  # what reached the store is unknown, so look again
-                if last:
-                    cause = " ".join(str(error).split())[:200]
-                    return warn(f"MLflow is not up to date ({cause}). Run the sweep again to fill it in.")
-            stop.wait(_SECONDS)
+        return kept.pop() if kept else Mirror(record)
 
-    thread = threading.Thread(target=work, daemon=True)
-    thread.start()
+    def update() -> None:
+        mirror = take()
+        mirror.update()
+        kept.append(mirror)  # after an error, what reached the store is unknown, so a new one looks again
+
     try:
-        yield
+        with repeating(update, _SECONDS):
+            yield
     finally:
-        stop.set()
-        thread.join()
+        try:
+            take().close()
+        except Exception as error:
+            cause = " ".join(str(error).split())[:200]
+            warn(f"MLflow is not up to date ({cause}). Run the sweep again to fill it in.")

@@ -12,7 +12,7 @@ from typoblind.analysis.families import by_family, family_of
 from typoblind.analysis.heatmaps import alpha_limits, alpha_maps
 from typoblind.analysis.leakage import groups_by_part, stored_probes
 from typoblind.analysis.results import alpha_table
-from typoblind.config.runs import fingerprint
+from typoblind.config.files import fingerprint
 from typoblind.results.record import Record
 from typoblind.results.schema import Entry, Manifest, Result
 from typoblind.tracking.overviews import Overviews
@@ -76,13 +76,13 @@ class Mirror:
     def update(self) -> None:
         if (manifest := self._record.manifest()) is not self._manifest:  # a search has moved on
             self._adopt(manifest)
-        ended, started = self._record.ended(), self._record.started()
+        ended, started = self._record.ended(), self._record.work.started()
         for key, entry in reversed(self._entries.items()):
             if key in self._whole:
                 continue
             if entry.id in ended and (result := self._record.result(entry.id)):
                 self._log_result(entry, result)
-            elif entry.id in started and (progress := self._record.progress(entry.id)):
+            elif entry.id in started and (progress := self._record.work.progress(entry.id)):
                 self._log_curves(entry, progress.settings, progress.started, progress.curves)
 
     def _log_curves(

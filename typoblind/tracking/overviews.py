@@ -12,7 +12,7 @@ from typoblind.analysis.report import write_report
 from typoblind.analysis.results import Results
 from typoblind.analysis.tables import search_line
 from typoblind.config.conditions import BASELINE, Condition
-from typoblind.config.runs import fingerprint
+from typoblind.config.files import fingerprint
 from typoblind.results.record import Record
 from typoblind.results.schema import Manifest, Search, part_label
 from typoblind.tracking.store import KEY, PARENT, Store

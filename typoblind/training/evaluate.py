@@ -27,18 +27,19 @@ class Output:
     """For each example's first window, the encoder's first vector and the mean of its words' vectors."""
 
 
-@torch.inference_mode()
+@torch.no_grad()
 def predict(network: Network, examples: Examples, hardware: Hardware) -> Output:
     """Workers take turns at whole batches, so the result does not depend on their number."""
     network.eval()
     parts = []
     pieces = max(_BATCH_PIECES[hardware.device.type] // hardware.accumulate, 1)
-    for indices in by_length(examples, pieces)[hardware.rank :: hardware.workers]:
-        part = examples.take(indices)
-        batch = pack(part, hardware.device)
-        x_PD, logits_TC = network.read(batch)
-        vectors = torch.stack([x_PD[batch.firsts_W], mean_words(x_PD, batch)], 1).half().cpu().numpy()
-        parts.append((indices, logits_TC.argmax(-1).cpu().numpy(), vectors[starts_of(part.windows)]))
+    with network.halved():
+        for indices in by_length(examples, pieces)[hardware.rank :: hardware.workers]:
+            part = examples.take(indices)
+            batch = pack(part, hardware.device)
+            x_PD, logits_TC = network.read(batch)
+            vectors = torch.stack([x_PD[batch.firsts_W], mean_words(x_PD, batch)], 1).half().cpu().numpy()
+            parts.append((indices, logits_TC.argmax(-1).cpu().numpy(), vectors[starts_of(part.windows)]))
 
     sizes = examples.total(examples.targets)
     starts = starts_of(sizes)

@@ -20,6 +20,8 @@ ALLOCATOR = {
     "MALLOC_MMAP_MAX_": "0",
     # Ray Train's loop runs in a thread, whose own arena would ignore the two above for large tensors.
     "MALLOC_ARENA_MAX": "1",
+    # Huge pages, where the kernel gives them on request: fewer page faults and shorter address look-ups.
+    "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",
 }
 """The environment that a training process should start with."""
 
@@ -40,6 +42,7 @@ class Hardware:
     workers: int = 1
     accumulate: int = 1
     checkpoint_seconds: float = 60 * Resources().checkpoint_minutes
+    compile: bool = False
 
     @staticmethod
     def of_process(device: torch.device, asked: Resources) -> "Hardware":
@@ -47,7 +50,7 @@ class Hardware:
         rank, workers = (
             (distributed.get_rank(), distributed.get_world_size()) if distributed.is_initialized() else (0, 1)
         )
-        place = Hardware(device, bf16, rank, workers, asked.accumulate, 60 * asked.checkpoint_minutes)
+        place = Hardware(device, bf16, rank, workers, asked.accumulate, 60 * asked.checkpoint_minutes, asked.compile)
         return replace(place, bf16=all(place.gather(bf16)))
 
     def sum(self, tensor: Tensor) -> Tensor:

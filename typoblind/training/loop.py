@@ -5,13 +5,12 @@ import math
 from collections.abc import Callable
 from contextlib import nullcontext
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
 from typoblind.config.runs import Run, stream
-from typoblind.data.batches import pack, shuffled
+from typoblind.data.batches import shuffled
 from typoblind.data.examples import Examples
 from typoblind.model.network import Network
 from typoblind.model.typology import gradient_scale
@@ -19,6 +18,7 @@ from typoblind.training.checkpoint import Checkpoint, Curves
 from typoblind.training.erasure import REFITS
 from typoblind.training.hardware import Hardware
 from typoblind.training.optimiser import Optimiser
+from typoblind.training.shares import Share, shares
 
 
 def train(
@@ -34,9 +34,24 @@ def train(
 
     `refit` is called at even intervals, for the eraser.
     """
-    settings = run.training
-    steps = settings.epochs * math.ceil(len(examples) / settings.batch_size)
-    optimiser = Optimiser(network, settings, steps)
+    with network.halved() as exact:
+        steps = run.training.steps_for(len(examples))
+        optimiser = Optimiser(network, exact, run.training, steps)
+        curves, diverged = _take_steps(network, optimiser, examples, run, hardware, report, refit, checkpoint)
+    return curves, diverged or not all(parameter.isfinite().all() for parameter in network.parameters())
+
+
+def _take_steps(
+    network: Network,
+    optimiser: Optimiser,
+    examples: Examples,
+    run: Run,
+    hardware: Hardware,
+    report: Callable[[float, Curves], None],
+    refit: Callable[[], None],
+    checkpoint: Checkpoint | None,
+) -> tuple[Curves, bool]:
+    steps = run.training.steps_for(len(examples))
     model: nn.Module = network.train()
     if hardware.workers > 1:  # every worker built the same weights, so nothing needs sending
         model = DistributedDataParallel(network, init_sync=False, broadcast_buffers=False)
@@ -47,12 +62,13 @@ def train(
     unread: list[Tensor] = []
     read_every = min(max(steps // 50, 1), 20)  # reading a loss waits for the device
 
-    batches = enumerate(shuffled(examples, settings.batch_size, settings.epochs, run.seed))
-    for step, batch in itertools.islice(batches, len(curves["loss"]), None):
+    first = len(curves["loss"])
+    batches = itertools.islice(shuffled(examples, run.training.batch_size, run.seed), first, steps)
+    for step, share in enumerate(shares(batches, len(network.sluice.alpha), hardware), first):
         if step % math.ceil(steps / REFITS) == 0:
             refit()
         scale = gradient_scale(run, step / steps)
-        unread.append(_backward(model, batch, len(network.sluice.alpha), scale, hardware))
+        unread.append(_backward(model, share, scale, hardware))
         optimiser.step(step)
 
         if network.typology:
@@ -68,29 +84,17 @@ def train(
                 return curves, True
             if checkpoint:
                 checkpoint.save_if_due(network, optimiser, curves)
-    return curves, not all(parameter.isfinite().all() for parameter in network.parameters())
+    return curves, False
 
 
-def _backward(model: nn.Module, batch: Examples, languages: int, scale: float, hardware: Hardware) -> Tensor:
+def _backward(model: nn.Module, share: Share, scale: float, hardware: Hardware) -> Tensor:
     """Leaves the whole batch's gradients in the model, and returns this worker's share of the losses."""
-    windows_L = torch.from_numpy(np.bincount(batch.languages, minlength=languages)).to(hardware.device)
-    parts, weight = _share(batch, hardware)
     total = torch.zeros(3, device=hardware.device)
-    for part in parts:
-        with model.no_sync() if isinstance(model, DistributedDataParallel) and part is not parts[-1] else nullcontext():
-            losses = model(pack(part, hardware.device), len(batch.labels), windows_L, scale)
+    for part in share.parts:
+        waits = isinstance(model, DistributedDataParallel) and part is not share.parts[-1]
+        with model.no_sync() if waits else nullcontext():  # type: ignore[operator]
+            losses = model(part, share.targets, share.windows_L, scale)
             # DDP averages the workers' gradients, and the shares must add up.
-            ((losses.task + losses.typology) * (weight * hardware.workers)).backward()
-        total += torch.stack(list(losses)).detach() * weight
+            ((losses.task + losses.typology) * (share.weight * hardware.workers)).backward()
+        total += torch.stack(list(losses)).detach() * share.weight
     return total
-
-
-def _share(batch: Examples, hardware: Hardware) -> tuple[list[Examples], float]:
-    """This worker's examples, in parts, and their weight. A worker left with none steps on one that weighs nothing."""
-    if hardware.workers == hardware.accumulate == 1:
-        return [batch], 1.0
-    order = np.argsort(batch.total(batch.lengths), kind="stable")  # dealt by length, for equal work
-    mine, parts = order[hardware.rank :: hardware.workers], hardware.accumulate
-    if not len(mine):
-        return [batch.take(order[:1])], 0.0
-    return [batch.take(mine[part::parts]) for part in range(min(parts, len(mine)))], 1.0

@@ -1,18 +1,22 @@
 """One run, from its settings to its place in the record."""
 
 import time
+from contextlib import suppress
 from functools import lru_cache, partial
+from pathlib import Path
 
 import numpy as np
 import torch
-from safetensors.torch import load_file, save
+from safetensors.torch import load_file, save_file
 
+from typoblind.config.files import cache_folder
 from typoblind.config.groups import Group
 from typoblind.config.runs import EncoderFiles, Run
 from typoblind.data.examples import Corpus, Examples
 from typoblind.model.encoder import Pretrained
 from typoblind.model.files import locate
 from typoblind.model.network import Network
+from typoblind.results.places import Disk, copy_folder
 from typoblind.results.record import Record
 from typoblind.results.schema import Contest, Features, Progress, Result
 from typoblind.training.checkpoint import Checkpoint, Curves
@@ -21,17 +25,28 @@ from typoblind.training.evaluate import evaluate
 from typoblind.training.hardware import Hardware
 from typoblind.training.loop import train
 
-_PROGRESS_SECONDS = 1.0
-
 
 @lru_cache(maxsize=1)
-def _pretrained(files: EncoderFiles) -> Pretrained:
-    return Pretrained.load(locate(files.name, files.revision))
+def _pretrained(folder: Path) -> Pretrained:
+    return Pretrained.load(folder)
+
+
+def _encoder_folder(files: EncoderFiles, record: Record) -> Path:
+    """On a cluster a user's own encoder comes through the record: the same path may hold another one here."""
+    sent = record.work.encoder(files.fingerprint)
+    if not (names := sent.files()):
+        return locate(files.name, files.revision)
+    if isinstance(sent, Disk):
+        return sent.path
+    kept = Disk(cache_folder() / "encoders" / files.fingerprint)
+    if not all((kept / name).exists() for name in names):
+        copy_folder(sent, kept)
+    return kept.path
 
 
 def build_network(run: Run, corpus: Corpus, examples: Examples, hardware: Hardware, record: Record) -> Network:
     network = Network(
-        _pretrained(run.encoder),
+        _pretrained(_encoder_folder(run.encoder, record)),
         run,
         pieces=torch.from_numpy(np.unique(examples.pieces)),
         languages=len(corpus.trained),
@@ -39,7 +54,10 @@ def build_network(run: Run, corpus: Corpus, examples: Examples, hardware: Hardwa
         bf16=hardware.bf16,
     )
     if run.start:
-        network.go_on_from(load_file(record.weights(run.start.id)))
+        with record.weights(run.start.id).fetched() as path:
+            network.go_on_from(load_file(path))
+    if hardware.compile:
+        network.encoder.compile_layers(graphs=hardware.device.type == "cuda" and hardware.accumulate == 1)
     return network.to(hardware.device)
 
 
@@ -52,7 +70,7 @@ class _Reporter:
         training, evaluation = corpus.pieces(run.train_size).passes(run)
         self._training_share = training / (training + evaluation)
         self._curves: Curves = {}
-        self._written = 0.0
+        self._written, self._seconds = 0.0, 10 if record.in_bucket else 1
 
     def training(self, share: float, curves: Curves) -> None:
         self._curves = curves
@@ -62,10 +80,11 @@ class _Reporter:
         self._write(self._training_share + share * (1 - self._training_share))
 
     def _write(self, done: float) -> None:
-        if self._writes and time.time() - self._written >= _PROGRESS_SECONDS:
+        if self._writes and time.time() - self._written >= self._seconds:
             self._written = time.time()
             progress = Progress(started=self.started, done=done, settings=self._run.settings(), curves=self._curves)
-            self._record.write_progress(self._run.id, progress)
+            with suppress(OSError):
+                self._record.work.write_progress(self._run.id, progress)
 
 
 def _contest(group: Group, examples: Examples, curves: Curves) -> Contest:
@@ -92,16 +111,18 @@ def execute(run: Run, corpus: Corpus, record: Record, hardware: Hardware) -> Non
     network = build_network(run, corpus, examples, hardware, record)
     built = time.perf_counter()
     interim = partial(refit, network, corpus, INTERIM_SENTENCES, run.seed, hardware)
-    checkpoint = Checkpoint(record.checkpoint(run.id), hardware.checkpoint_seconds, hardware)
+    checkpoint = Checkpoint(record, run.id, hardware)
     curves, diverged = train(network, examples, run, hardware, reporter.training, interim, checkpoint)
     if not diverged:
         refit(network, corpus, FINAL_SENTENCES, run.seed, hardware)
     trained = time.perf_counter()
     splits = () if diverged else ("dev", "test") if run.sees_test else ("dev",)
-    scores, arrays = evaluate(network, corpus, splits, hardware, reporter.evaluation)
+    with network.halved():
+        scores, arrays = evaluate(network, corpus, splits, hardware, reporter.evaluation)
     if hardware.rank == 0:
         if run.is_stage and not diverged:
-            record.write_weights(run.id, save({name: value.cpu() for name, value in network.state_dict().items()}))
+            with record.weights(run.id).drafted() as path:
+                save_file({name: value.cpu() for name, value in network.state_dict().items()}, path)
         result = Result(
             id=run.id,
             status="diverged" if diverged else "finished",

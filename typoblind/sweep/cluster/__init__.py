@@ -1,0 +1,1 @@
+"""Reaches a cluster from the user's machine."""
