@@ -16,5 +16,6 @@ auth_mode: token
 
 file_mounts: {~/typoblind/cluster: cluster}
 setup_commands: [bash ~/typoblind/cluster/node.sh install]
-head_start_ray_commands: [bash ~/typoblind/cluster/node.sh head]
+# Ray's newer autoscaler counts this head as a worker, and so leaves one machine out.
+head_start_ray_commands: [RAY_enable_autoscaler_v2=0 bash ~/typoblind/cluster/node.sh head]
 worker_start_ray_commands: [bash ~/typoblind/cluster/node.sh worker]

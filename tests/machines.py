@@ -3,6 +3,7 @@
 They live inside the namespaces that `make test-cluster` makes, whose only network is the bridge between them.
 """
 
+import json
 import os
 import shlex
 import socket
@@ -116,13 +117,57 @@ class Machine:
         self._process.wait()
 
     def processes(self, text):
-        found = []
-        for process in psutil.Process(self._process.pid).children(recursive=True)[1:]:
-            with suppress(psutil.Error):
-                if text in " ".join(process.cmdline()):
-                    found.append(process)
-        return found
+        return named(text, psutil.Process(self._process.pid).children(recursive=True)[1:])
 
     def ssh(self, line):
         options = ["-oStrictHostKeyChecking=no", "-oUserKnownHostsFile=/dev/null", "-oLogLevel=ERROR"]
         return subprocess.check_output(["ssh", "-i", self._key, *options, f"root@{self.ip}", line], text=True)
+
+
+@contextmanager
+def autoscaling(laptop, workers):
+    """Ray's fake autoscaler: a head with no cores, which starts workers of one core beside it on demand."""
+    kind = {"resources": {"CPU": 1, "object_store_memory": 2**27}, "node_config": {}, "max_workers": workers}
+    head = {"resources": {"CPU": 0}, "node_config": {}, "max_workers": 0}
+    head_id = "fffffffffffffffffffffffffffffffffffffffffffffffffff00000"
+    config = {
+        "cluster_name": "fake",
+        "max_workers": workers,
+        "provider": {"type": "fake_multinode", "use_node_id_as_ip": True, "launch_multiple": True, "head_node_id": head_id},
+        "available_node_types": {"ray.head.default": head, "worker": kind},
+        "head_node_type": "ray.head.default",
+        "idle_timeout_minutes": 0.2,
+        "upscaling_speed": 100,
+        "auth": {},
+    }
+    config["provider"] |= dict.fromkeys(["disable_node_updaters", "disable_launch_config_check"], True)
+    (file := laptop.folder / "fake.yaml").write_text(json.dumps(config))
+    laptop.run("ray", "get-auth-token", "--generate")
+    fake = ["RAY_FAKE_CLUSTER=1", "AUTOSCALER_UPDATE_INTERVAL_S=1", "RAY_worker_niceness=0", "RAY_AUTH_MODE=token"]
+    fake += [f"{name}={head_id}" for name in ("RAY_CLOUD_INSTANCE_ID", "RAY_OVERRIDE_NODE_ID_FOR_TESTING")]
+    start = ["ray", "start", "--head", "--num-cpus=0", "--disable-usage-stats", f"--autoscaling-config={file}"]
+    try:
+        with laptop.start("env", *fake, *start, stdout=subprocess.DEVNULL) as process:
+            assert process.wait() == 0
+        yield "http://127.0.0.1:8265"
+    finally:
+        laptop.run("ray", "stop", "--force")
+
+
+def named(text, among=None):
+    found = []
+    for process in psutil.process_iter() if among is None else among:
+        with suppress(psutil.Error):
+            if text in " ".join(process.cmdline()):
+                found.append(process)
+    return found
+
+
+def make_network():
+    # `ray stop` kills by name, and Ray calls cloud addresses: neither may meet anything but the test's own.
+    assert not any(stats.isup for stats in psutil.net_if_stats().values()) and len(psutil.pids()) < 10
+    shell(f"""
+        hostname localhost; ip link set lo up; ip link add br0 type bridge; ip link set br0 address 02:00:00:00:00:01 up
+        ip address add {BRIDGE}/24 dev br0; ip route add default dev br0; ip route add unreachable 169.254.0.0/16
+        echo 0 > /proc/sys/net/ipv4/ip_forward
+    """)

@@ -3,23 +3,15 @@ import subprocess
 import sys
 
 import boto3
-import psutil
 import pytest
-from machines import AWS, BRIDGE, Laptop, listens, running, shell, until
+from machines import AWS, BRIDGE, Laptop, listens, make_network, running, until
 
 
 @pytest.fixture(scope="session")
 def network():
     if not os.environ.get("TYPOBLIND_TEST_NAMESPACES"):
         pytest.skip("needs the namespaces that `make test-cluster` makes")
-    # `ray stop` kills by name, and Ray calls cloud addresses: neither may meet anything but the test's own.
-    assert not any(stats.isup for stats in psutil.net_if_stats().values())
-    assert len(psutil.pids()) < 10
-    shell(f"""
-        hostname localhost; ip link set lo up; ip link add br0 type bridge; ip link set br0 address 02:00:00:00:00:01 up
-        ip address add {BRIDGE}/24 dev br0; ip route add default dev br0; ip route add unreachable 169.254.0.0/16
-        echo 0 > /proc/sys/net/ipv4/ip_forward
-    """)
+    make_network()
 
 
 @pytest.fixture(scope="session")

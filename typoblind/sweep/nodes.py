@@ -41,11 +41,17 @@ def _autoscaler_config() -> Any:
     return None
 
 
-def _of_autoscaler(config: Any) -> list[Node]:
+def workers_of(config: Any) -> list[Node]:
+    """The most workers that an autoscaler may start; none if it does not know what they have."""
     kinds, most = config["available_node_types"].values(), config["max_workers"]
-    if all(kind["resources"] for kind in kinds):
-        workers = [kind["resources"] for kind in kinds for _ in range(kind.get("max_workers", most))]
-        return [*(node for node in alive() if HEAD in node), *sorted(workers, key=lambda n: -n.get("GPU", 0))[:most]]
+    workers = [kind["resources"] for kind in kinds if kind["resources"] for _ in range(kind.get("max_workers", most))]
+    return sorted(workers, key=lambda node: -node.get("GPU", 0))[:most]
+
+
+def _of_autoscaler(config: Any) -> list[Node]:
+    if workers := workers_of(config):
+        return [*(node for node in alive() if HEAD in node), *workers]
+    kinds = config["available_node_types"].values()
     # A lab's machines tell what they have only when they join, which is after `ray up` has returned.
     deadline = time.monotonic() + _JOINING_SECONDS
     while len(alive()) <= sum(kind.get("min_workers", 0) for kind in kinds) and time.monotonic() < deadline:
