@@ -97,7 +97,7 @@ class Machine:
         link = f"v{self.number}x{time.monotonic_ns() % 10**6}"
         script = f"""
             mount --bind {self.folder} /tmp; mount --bind /tmp/passwd /etc/passwd
-            mount -t tmpfs none {ROOT}/typoblind; mount -t tmpfs none /run; mount -t tmpfs none /dev/shm; mkdir /run/sshd
+            for hidden in {ROOT}/typoblind /run /dev/shm; do mount -t tmpfs none $hidden; done; mkdir /run/sshd
             hostname localhost; ip link set lo up
             ip link add eth0 type veth peer name {link} netns /proc/self/fd/3
             nsenter --net=/proc/self/fd/3 ip link set {link} master br0 up; exec 3<&-

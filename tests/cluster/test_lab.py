@@ -94,7 +94,8 @@ def calm(lab):
     (lab.encoder / "sentencepiece.bpe.model").write_bytes(os.urandom(2 * PART_BYTES))
     record, sweep = Record.under(OUT, "calm"), lab.sweep("calm")
     with lab.submitting(sweep) as submit:
-        until(lambda: submit.poll() is not None or record.work.started())
+        until(lambda: submit.poll() is not None or record.work.started() or record.failed())
+        assert not record.failed()
         assert submit.poll() is None, submit.stdout.read()
         assert [len(worker.processes("ray::RayTrainWorker")) for worker in lab.workers] == [1, 1]
         submit.send_signal(signal.SIGHUP)

@@ -171,9 +171,10 @@ class Bucket(Place):
 
     @contextmanager
     def fetched(self) -> Iterator[Path]:
+        from pyarrow import fs
+
         with self._scratch() as path:
-            with self.service.open_input_stream(self.key, compression=None) as source, path.open("wb") as target:
-                source.download(target, 2**24)
+            fs.copy_files(self.key, str(path), source_filesystem=self.service, chunk_size=2**24)
             yield path
 
     @contextmanager
