@@ -133,7 +133,12 @@ def autoscaling(laptop, workers):
     config = {
         "cluster_name": "fake",
         "max_workers": workers,
-        "provider": {"type": "fake_multinode", "use_node_id_as_ip": True, "launch_multiple": True, "head_node_id": head_id},
+        "provider": {
+            "type": "fake_multinode",
+            "use_node_id_as_ip": True,
+            "launch_multiple": True,
+            "head_node_id": head_id,
+        },
         "available_node_types": {"ray.head.default": head, "worker": kind},
         "head_node_type": "ray.head.default",
         "idle_timeout_minutes": 0.2,

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from typoblind.analysis.results import Results
+    from typoblind.inference.predictor import Predictor
 
 # The libraries read these as they are imported, so they are set before any of them can be.
 for _name, _value in {
@@ -24,3 +25,12 @@ def load(*folders: str | os.PathLike[str]) -> "Results":
     from typoblind.results.record import Record
 
     return Results([Record.find(os.fspath(folder)) for folder in folders or ["results"]])
+
+
+def load_model(folder: str | os.PathLike[str]) -> "Predictor":
+    """Open a model that `typoblind export` wrote."""
+    from pathlib import Path
+
+    from typoblind.inference.predictor import Predictor
+
+    return Predictor(Path(folder))

@@ -23,7 +23,9 @@ def test_the_launch_goes_through(laptop):
         Capabilities=["CAPABILITY_NAMED_IAM"],
     )
     boto3.client("s3").head_bucket(Bucket="mine")
-    (file := laptop.folder / "cluster.yaml").write_text((ROOT / "cluster.yaml").read_text().replace("CHANGE-ME", "mine"))
+    (file := laptop.folder / "cluster.yaml").write_text(
+        (ROOT / "cluster.yaml").read_text().replace("CHANGE-ME", "mine")
+    )
     assert "found no head" in laptop.typoblind("submit", "sweeps/demo.yaml", "--cluster", file, status=2)
 
     # In place of the machine, programs that note what they were asked to do on it.
@@ -47,7 +49,9 @@ def test_the_launch_goes_through(laptop):
     sent = json.loads((programs / "sent.json").read_text())
     assert [(node["CPU"], node["GPU"]) for node in workers_of(sent)] == [(4, 1)] * 8
     tags = {"ray-node-type": "worker", "ray-user-node-type": "gpu"}
-    _get_node_provider(sent["provider"], "typoblind").create_node(sent["available_node_types"]["gpu"]["node_config"], tags, 1)
+    _get_node_provider(sent["provider"], "typoblind").create_node(
+        sent["available_node_types"]["gpu"]["node_config"], tags, 1
+    )
     head, worker = until(lambda: instances() if len(instances()) == 2 else None).values()
     assert (head.instance_lifecycle, worker.instance_lifecycle) == (None, "spot")
     for instance, role in ((head, "head"), (worker, "worker")):

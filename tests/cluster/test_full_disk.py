@@ -14,7 +14,10 @@ pytestmark = pytest.mark.cluster
 
 
 def test_a_disk_that_fills_at_random_moments_loses_nothing(laptop, bert, tmp_path):
-    changes = {"training": {"epochs": 60}, "resources": {"cpus": 1, "trials": 1, "precision": "fp32", "checkpoint_minutes": 0.01}}
+    changes = {
+        "training": {"epochs": 60},
+        "resources": {"cpus": 1, "trials": 1, "precision": "fp32", "checkpoint_minutes": 0.01},
+    }
     (file := tmp_path / "tiny.yaml").write_text(json.dumps(settings_for(bert, **changes)))
     (disk := tmp_path / "disk").mkdir()
     shell(f"mount -t tmpfs -o size=20m none {disk}")

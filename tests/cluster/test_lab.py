@@ -46,7 +46,9 @@ class Lab:
     def sweep(self, name, **changes):
         values = {"name": name, "seeds": 2, "data": {"dir": str(self._data)}, "training": {"epochs": 40}}
         values["resources"] = {"workers": 2, "precision": "fp32", "checkpoint_minutes": 0.02}
-        (path := self.laptop.folder / f"{name}.yaml").write_text(json.dumps(settings_for(self.encoder, **values | changes)))
+        (path := self.laptop.folder / f"{name}.yaml").write_text(
+            json.dumps(settings_for(self.encoder, **values | changes))
+        )
         return path
 
     def typoblind(self, *arguments, status=0):
@@ -67,7 +69,9 @@ class Lab:
     def check_whole(self, name):
         """Each run is in MLflow once, with each step once, and nothing is left running."""
         record, runs = Record.under(OUT, name), self.mlflow_runs(name)
-        logged = [(run.data.tags["typoblind.run"], len(steps)) for run, steps in runs if "typoblind.run" in run.data.tags]
+        logged = [
+            (run.data.tags["typoblind.run"], len(steps)) for run, steps in runs if "typoblind.run" in run.data.tags
+        ]
         assert sorted(logged) == sorted((run, len(record.curves(run)["loss"])) for run in record.recorded())
         assert record.recorded() == {entry.id for entry in record.manifest().entries}
         assert Counter(run.data.params["kind"] for run, _ in runs)["sweep"] == 1
@@ -143,7 +147,7 @@ def test_faults_at_random_moments_change_nothing(lab, calm):
     record, sweep, dice = Record.under(OUT, "storm"), lab.sweep("storm"), random.Random(0)
     faults = ["worker"] * 5 + ["node"] * 2 + ["driver"] * 2 + ["ray's driver", "stop"] + ["mlflow"] * 3
     dice.shuffle(faults)
-    job = 'typoblind receive'
+    job = "typoblind receive"
 
     def submit():
         until(lambda: not lab.head.processes(job))

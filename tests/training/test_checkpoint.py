@@ -32,9 +32,9 @@ def train(plan, folder, hardware, monkeypatch, steps=None):
 
 
 @pytest.mark.parametrize("device", DEVICES)
-@pytest.mark.parametrize("condition", ["blind:syntax", "erase:object_verb"])
-def test_a_run_stopped_twice_ends_as_an_undisturbed_one(bert, tmp_path, monkeypatch, condition, device):
-    plan, hardware = plan_for(bert, conditions=condition, training={"epochs": 5}), Hardware(torch.device(device), False)
+@pytest.mark.parametrize(("condition", "bf16"), [("blind:syntax", True), ("erase:object_verb", False)])
+def test_a_run_stopped_twice_ends_as_an_undisturbed_one(bert, tmp_path, monkeypatch, condition, bf16, device):
+    plan, hardware = plan_for(bert, conditions=condition, training={"epochs": 5}), Hardware(torch.device(device), bf16)
     often = dataclasses.replace(hardware, checkpoint_seconds=0)
     assert [train(plan, tmp_path / "a", often, monkeypatch, steps) for steps in (5, 8, None)] == [5, 8, 7]
     (run,), resumed, undisturbed = plan.runs, Record(tmp_path / "a"), train_here(plan, tmp_path / "b", hardware)

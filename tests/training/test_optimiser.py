@@ -25,7 +25,7 @@ def test_steps_equal_plain_adamw_with_each_part_clipped_alone(bert):
     optimiser = Optimiser(ours, {}, settings, steps=4)
     torch.manual_seed(0)
     for step, sizes in enumerate([(1, 1e-3, 9), (1e-3, 1, 1e-3), (5, 1e-3, 1), (1e-3, 3, 1e-3)]):
-        parts = [[theirs.encoder], [theirs.sluice, theirs.head], [theirs.typology]]
+        parts = [[theirs.encoder], [theirs.sluices[0], theirs.head], [theirs.typology]]
         parts = [[p for module in part for p in module.parameters()] for part in parts]
         for part, size in zip(parts, sizes, strict=True):
             for p in part:

@@ -1,7 +1,7 @@
 """Each condition's mean score, and its comparisons with the baseline and with its placebo."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -63,6 +63,10 @@ def rows_by_cell(table: pd.DataFrame) -> dict[Cell, list[Mapping[Any, Any]]]:
     return dict(rows)
 
 
+def of_part(table: pd.DataFrame, part: Part) -> pd.DataFrame:
+    return table[(table["task"] == part.task) & (table["variant"] == part.variant)]
+
+
 def finished(runs: Runs) -> dict[int, Result]:
     return {seed: run for seed, run in runs.items() if run and run.status == "finished"}
 
@@ -121,10 +125,15 @@ def _test(cell: Cell, ours: Runs, theirs: Runs) -> tuple[Paired, str, bool]:
     """The test, its notes, and whether no run diverged."""
     pairs = paired(ours, theirs)
     test = paired_test([a.mean("test") - b.mean("test") for a, b in pairs], expects_gain=cell.parsed.expects_gain)
-    notes = [test.note]
-    if diverged := _diverged(ours) + _diverged(theirs):
-        notes.append(f"{diverged} diverged run(s) left out, so no mark")
+    notes, whole = caveats([ours, theirs], [seed for seed in finished(ours) if seed in finished(theirs)])
+    return test, "; ".join(filter(None, [test.note, *notes])), whole
+
+
+def caveats(compared: Sequence[Runs], seeds: Sequence[int]) -> tuple[list[str], bool]:
+    """Notes on a comparison over `seeds`, and whether no run diverged."""
+    diverged = sum(map(_diverged, compared))
+    notes = [f"{diverged} diverged run(s) left out, so no mark"] if diverged else []
     for setting in ("precision", "workers"):
-        if len({getattr(run.environment, setting) for pair in pairs for run in pair}) > 1:
+        if len({getattr(run.environment, setting) for runs in compared for seed in seeds if (run := runs[seed])}) > 1:
             notes.append(f"the runs differ in {setting}")
-    return test, "; ".join(filter(None, notes)), not diverged
+    return notes, not diverged

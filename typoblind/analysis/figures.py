@@ -1,4 +1,6 @@
-"""Figures against λ: a condition's effect, and the trials of a search."""
+"""Figures of effects, against λ and by feature, and of the trials of a search."""
+
+from collections.abc import Mapping, Sequence
 
 import pandas as pd
 from matplotlib.axes import Axes
@@ -6,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullFormatter
 
 from typoblind.analysis.heatmaps import plain
-from typoblind.results.schema import Search
+from typoblind.results.schema import Search, condition_label
 
 _STYLES = {"blind": ("#b2182b", "o"), "placebo": ("#666666", "s"), "predict": ("#2166ac", "^")}
 
@@ -61,6 +63,29 @@ def dose_figure(tests: pd.DataFrame) -> Figure | None:
     return figure
 
 
+def ranking_figure(tests: pd.DataFrame, features: Mapping[str, Sequence[str]]) -> Figure | None:
+    """From one part's tests against the baseline: a panel for each mode and λ, with the largest drop on top."""
+    parts = tests["condition"].str.partition(":") if len(tests) else {0: [], 2: []}
+    tests = tests.assign(mode=parts[0], feature=parts[2]).dropna(subset="difference")
+    kinds = list(tests[tests["feature"].isin(list(features))].groupby(["mode", "lambda"], dropna=False, sort=False))
+    if not kinds:
+        return None
+    figure, panels = _panels(len(kinds))
+    figure.set_size_inches(1.4 * figure.get_figwidth(), figure.get_figheight() * max(len(features) / 10, 0.8))
+    for axes, (_, rows) in zip(panels, kinds, strict=True):
+        rows = rows.sort_values("difference", ascending=False)
+        mode, strength = rows["mode"].iloc[0], rows["lambda"].iloc[0]
+        colour, marker = _STYLES.get(mode, ("black", "D"))
+        margins = (rows["ci_high"] - rows["difference"]).fillna(0)
+        axes.axvline(0, color="black", linewidth=0.6)
+        axes.errorbar(rows["difference"], range(len(rows)), xerr=margins, color=colour, marker=marker, linestyle="")
+        axes.set_yticks(range(len(rows)), [plain(" = ".join(features[feature])) for feature in rows["feature"]])
+        axes.set(title=condition_label(mode, None if pd.isna(strength) else strength), ylim=(-0.6, len(rows) - 0.4))
+        axes.set_xlabel("Points from baseline, 95% interval")
+        axes.spines[["top", "right"]].set_visible(False)
+    return figure
+
+
 def search_figure(search: Search, trials: pd.DataFrame) -> Figure:
     """Dev score, the adversary and leakage against λ; or dev score against each searched setting."""
     views = [(name, "Dev score", {"dev": "dev"}) for name in search.space]
@@ -82,6 +107,6 @@ def search_figure(search: Search, trials: pd.DataFrame) -> Figure:
             axes.axvline(search.choice[name], color="#1b7837", linewidth=1, label=f"chosen: {search.choice[name]:g}")
         _log_axis(axes, rows[name], name.replace("lambda", "λ"))
         axes.set_ylabel(label)
-        axes.legend(frameon=False, fontsize=8)
+        axes.legend(edgecolor="none", framealpha=0.9, fontsize=8)
     figure.suptitle(plain(search.name))
     return figure

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from typoblind.analysis.compare import Cell, finished, rows_by_cell
+from typoblind.analysis.compare import Cell, finished, of_part, rows_by_cell
 from typoblind.analysis.families import family_of
 from typoblind.analysis.formats import Shown, to_csv
 from typoblind.analysis.results import TABLES, Results
@@ -65,10 +65,6 @@ def write_report(records: Sequence[Record], folder: Path, *, if_stale: bool = Fa
     return results
 
 
-def _of(table: pd.DataFrame, part: Part) -> pd.DataFrame:
-    return table[(table["task"] == part.task) & (table["variant"] == part.variant)]
-
-
 class _Report:
     def __init__(self, results: Results) -> None:
         from jinja2 import Environment, PackageLoader
@@ -78,7 +74,10 @@ class _Report:
         main = Section("Scores")
         for variant in dict.fromkeys(part.variant for part in results.parts.values()):
             self._table(main, self._tables.main(variant), variant)
-        sections = [main, *(section for part in results.parts.values() for section in self._sections(part))]
+        varied = Section("Variants")
+        for task in dict.fromkeys(part.task for part in results.parts.values()):
+            self._table(varied, self._tables.variants(task), task)
+        sections = [varied, main, *(section for part in results.parts.values() for section in self._sections(part))]
         runs = [run for runs in results.cells.values() for run in runs.values() if run]
         template = Environment(loader=PackageLoader(__package__, "."), autoescape=True).get_template("report.html")
         self.files["index.html"] = template.render(
@@ -118,15 +117,19 @@ class _Report:
         section.items.append(Picture(title, base64.b64encode(png.getvalue()).decode(), int(96 * figure.get_figwidth())))
 
     def _sections(self, part: Part) -> list[Section]:
-        from typoblind.analysis.figures import dose_figure, search_figure
+        from typoblind.analysis.figures import dose_figure, ranking_figure, search_figure
 
         results, tables, words = self._results, self._tables, (part.task, part.variant)
         titles = ("tests", "languages and families", "leakage", "sharing", "searches")
         scores, languages, leakage, sharing, searches = (Section(f"{part.label}: {title}") for title in titles)
         self._table(scores, tables.scores(part), *words)
         self._table(scores, tables.placebos(part), *words)
-        tests = _of(results.tests, part)
-        self._figure(scores, "The effect against λ", dose_figure(tests[tests["against"] == BASELINE]), "dose", *words)
+        tests = of_part(results.tests, part).query("against == @BASELINE")
+        self._figure(scores, "The effect against λ", dose_figure(tests), "dose", *words)
+        for group, features in part.each.items():
+            self._figure(
+                scores, f"The features of {group}, ranked", ranking_figure(tests, features), "each", *words, group
+            )
         self._differences(languages, part)
         for site in ("cls", "mean"):
             self._table(leakage, tables.leakage(part, site), *words)
@@ -135,7 +138,7 @@ class _Report:
         self._alphas(sharing, part)
         for search in {s.id: s for s in results.search_states if (s.task, s.variant) == words}.values():
             searches.items.append(search_line(search))
-            trials = _of(results.searches, part)
+            trials = of_part(results.searches, part)
             if len(trials := trials[(trials["search"] == search.id) & (trials["status"] != "waiting")]):
                 self._figure(searches, "", search_figure(search, trials), "search", *words, search.condition)
         return [scores, languages, leakage, sharing, searches]
@@ -144,7 +147,7 @@ class _Report:
         from typoblind.analysis.heatmaps import difference_map
 
         for kind, table in (("family", self._results.families), ("language", self._results.languages)):
-            rows = rows_by_cell(_of(table, part))
+            rows = rows_by_cell(of_part(table, part))
             if not rows:
                 continue
             names = {
@@ -166,7 +169,7 @@ class _Report:
         results = self._results
         seeds = {c: list(finished(runs)) for c, runs in results.cells.items() if c[:2] == (part.task, part.variant)}
         means = {cell.label: results.alpha_of(cell, done) for cell, done in seeds.items() if done}
-        if not means or len(part.languages) < 2:
+        if not means or any(len(mean) < 2 for mean in means.values()):
             return
         families = [family_of(part, language) for language in next(iter(means.values())).columns]
         figure = alpha_maps(means, families, alpha_limits(means.values()))

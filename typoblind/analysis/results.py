@@ -11,13 +11,14 @@ from typoblind.analysis.compare import Cell, by_cell, cell_of, compare, finished
 from typoblind.analysis.families import by_family, differences
 from typoblind.analysis.leakage import stored_probes
 from typoblind.analysis.sharing import sharing
+from typoblind.analysis.variants import compare_variants
 from typoblind.analysis.verdicts import verdicts
 from typoblind.config.conditions import BASELINE, Condition
 from typoblind.config.errors import UserError
 from typoblind.results.record import Record
 from typoblind.results.schema import Entry, Part, Probe, Result, Search, Trial
 
-TABLES = ("scores", "summary", "tests", "languages", "families", "sharing", "leakage", "searches", "verdicts")
+TABLES = "scores summary tests variants languages families sharing leakage searches verdicts".split()  # noqa: SIM905
 
 
 class Results:
@@ -90,6 +91,11 @@ class Results:
     def tests(self) -> pd.DataFrame:
         """A row for each comparison with the baseline or a placebo."""
         return compare(self.cells, self.parts)
+
+    @cached_property
+    def variants(self) -> pd.DataFrame:
+        """A row for each variant's baseline and conditions, against the same in the sweep's own settings."""
+        return compare_variants(self.cells, self.parts)
 
     @cached_property
     def languages(self) -> pd.DataFrame:
@@ -182,6 +188,8 @@ class Results:
     def alpha_of(self, cell: Cell, seeds: Sequence[int]) -> pd.DataFrame:
         runs = finished(self.cells[cell])
         table = alpha_table(runs[seeds[0]])
+        if table.empty:
+            return table
         table.loc[:, :] = np.mean([runs[seed].alpha for seed in seeds], axis=0)
         order = by_family(self.parts[cell.task, cell.variant], table.columns)
         return table.loc[order, order]

@@ -93,7 +93,9 @@ def seed_agreement(alphas: Array) -> float:
 def sharing(cells: Cells, parts: Parts) -> pd.DataFrame:
     rows = []
     for key, part in parts.items():
-        own = {cell: runs for cell, runs in cells.items() if cell[:2] == key and finished(runs)}
+        own = {
+            cell: runs for cell, runs in cells.items() if cell[:2] == key and any(r and r.alpha for r in runs.values())
+        }
         for name, similarity in part.similarities.items():
             rows += _against(name, similarity, part, own)
     table = frame(([*cell, *(row.get(column, math.nan) for column in _COLUMNS)] for cell, row in rows), _COLUMNS)

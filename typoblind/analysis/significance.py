@@ -41,8 +41,8 @@ class Paired:
         return float(seeds[np.argmax(np.nan_to_num(misses) <= 1 - POWER)])
 
 
-def paired_test(differences: ArrayLike, *, expects_gain: bool) -> Paired:
-    """A one-tailed t-test in the expected direction, and the two-sided 95% interval."""
+def paired_test(differences: ArrayLike, *, expects_gain: bool | None) -> Paired:
+    """A t-test, one-tailed where a direction is expected, and the two-sided 95% interval."""
     values = np.asarray(differences, dtype=float)
     seeds = len(values)
     if not seeds:
@@ -55,6 +55,9 @@ def paired_test(differences: ArrayLike, *, expects_gain: bool) -> Paired:
         same = "the scores are identical" if abs(mean) < _ROUNDING else "the difference is the same"
         return Paired(seeds, mean, note=f"{same} in every seed, which allows no test")
     margin = float(special.stdtrit(seeds - 1, 1 - LEVEL / 2)) * error
+    if expects_gain is None:
+        p = 2 * float(special.stdtr(seeds - 1, -abs(mean) / error))
+        return Paired(seeds, mean, mean - margin, mean + margin, p, error=error)
     p = float(special.stdtr(seeds - 1, (-mean if expects_gain else mean) / error))
     unexpected = mean + margin < 0 if expects_gain else mean - margin > 0
     note = f"{'worse' if expects_gain else 'better'}, against the expected direction" if unexpected else ""

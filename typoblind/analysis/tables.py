@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from typoblind.analysis import paper
-from typoblind.analysis.compare import Cell, cell_of, rows_by_cell
+from typoblind.analysis.compare import Cell, cell_of, of_part, rows_by_cell
 from typoblind.analysis.formats import Shown
 from typoblind.analysis.results import Results
 from typoblind.analysis.significance import POWER
@@ -121,6 +121,31 @@ class Tables:
         title = f"{part.label}: test {METRICS[part.metric]}, mean over languages, against the baseline"
         return Shown("scores", title, header, rows, notes).without_empty_columns()
 
+    def variants(self, task: str) -> Shown:
+        """Each condition in all variants, one under the other."""
+        table, rows, notes = self._results.variants, [], []
+        tests = {cell: row for cell, (row,) in rows_by_cell(table[table["task"] == task]).items()}
+        for condition in dict.fromkeys(cell.condition for cell in tests):
+            for cell in (cell for cell in self._summary if (cell.task, cell.condition) == (task, condition)):
+                summary, effect = self._summary[cell], self._tests.get(cell, {}).get("difference", math.nan)
+                row = [cell.label, cell.variant or "(own settings)", number(summary["test"]), number(effect, "+.2f")]
+                row.append(number(summary["test_zero_shot"]))
+                if test := tests.get(cell):
+                    row += [
+                        "≠" * bool(test["differs"]) + "≈" * bool(test["equivalent"]),
+                        number(test["difference"], "+.2f"),
+                    ]
+                    row += [_interval(test), _p(test["p"]), _p(test["p_holm"])]
+                    notes += [f"{cell.label}, {cell.variant}: {test['note']}."] if test["note"] else []
+                rows.append(row + [""] * (10 - len(row)))
+        header = ["Condition", "Variant", "Score", "Effect", "Zero-shot", "", "Change", "95% interval", "p", "Holm p"]
+        notes.append(
+            "Effect: the score minus the variant's own baseline. Change: of the effect, or of the baseline's score, "
+            "from the first variant. ≠ two-tailed t-test paired by seed, Holm's p < 0.05; ≈ within the margin."
+        )
+        title = f"{task}: the variants side by side"
+        return Shown("variants", title, header, rows, notes if rows else [], text_columns=2).without_empty_columns()
+
     def placebos(self, part: Part) -> Shown:
         tests = {cell: self._placebos[cell] for cell in self._cells(part) if cell in self._placebos}
         rows = [[cell.label, str(test["seeds"]), *_test_cells(test)] for cell, test in tests.items()]
@@ -130,8 +155,7 @@ class Tables:
 
     def sharing(self, part: Part, similarity: str) -> Shown:
         """A column of the paper's Table 2."""
-        table = self._results.sharing
-        own = table[(table["task"] == part.task) & (table["variant"] == part.variant)]
+        own = of_part(self._results.sharing, part)
         found = {cell: row for cell, (row,) in rows_by_cell(own[own["similarity"] == similarity]).items()}
         published = paper.SHARING if part.like_paper and part.task == "pos" else {}
         rows = [
@@ -157,8 +181,7 @@ class Tables:
 
     def leakage(self, part: Part, site: str) -> Shown:
         """Each condition on its own group, under the baseline on that group."""
-        table = self._results.leakage
-        probed = probe_means(table[(table["task"] == part.task) & (table["variant"] == part.variant)])
+        probed = probe_means(of_part(self._results.leakage, part))
         rows = []
         for group in part.groups:
             for cell in (c for c in self._cells(part) if c in probed and c.parsed.group in {"", group}):

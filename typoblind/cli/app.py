@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from typoblind.cli import records, sweeps
+from typoblind.cli import models, records, sweeps
 from typoblind.config.errors import UserError
 
 app = typer.Typer(
@@ -19,6 +19,8 @@ for _command in (sweeps.plan, sweeps.fetch, sweeps.run, sweeps.tune, sweeps.subm
     app.command(rich_help_panel="Sweeps")(_command)
 for _reader in (records.status, records.logs, records.stop, records.report, records.ui):
     app.command(rich_help_panel="Results")(_reader)
+for _user in (models.export, models.predict):
+    app.command(rich_help_panel="Models")(_user)
 app.command(hidden=True)(sweeps.receive)
 
 

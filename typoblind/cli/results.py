@@ -14,7 +14,7 @@ def _show(shown: Shown) -> None:
     if not shown.rows:
         return
     kept = [n for n, name in enumerate(shown.header) if console.width >= _NARROW or name not in _ONLY_IF_WIDE]
-    table = new_table(shown.header[:1], [shown.header[n] for n in kept[1:]])
+    table = new_table(shown.header[: shown.text_columns], [shown.header[n] for n in kept[shown.text_columns :]])
     for row in shown.rows:
         table.add_row(*(row[n] for n in kept))
     say(f"\n{shown.title}")
@@ -37,6 +37,8 @@ def show_results(results: Results) -> None:
         _show(tables.placebos(part))
     if len(results.tests):
         say(LEGEND)
+    for task in dict.fromkeys(part.task for part in results.parts.values()):
+        _show(tables.variants(task))
     for cell, (row,) in rows_by_cell(results.verdicts).items():
         say(f"\n{results.parts[cell.task, cell.variant].label}, {cell.label}: {row['verdict']}")
     say()

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from typoblind.sweep.plan import Plan
 
 
-def _plan(sweep: Path, data: Path | None, overrides: list[str] | None) -> "Plan":
+def planned_from(sweep: Path, data: Path | None, overrides: list[str] | None) -> "Plan":
     from typoblind.config.sweepfile import load_sweep
 
     sweeps = load_sweep(sweep, overrides or (), data)
@@ -35,7 +35,7 @@ def plan(
     ] = False,
 ) -> None:
     """Check a sweep and list its data, features and runs. Trains nothing."""
-    planned = _plan(sweep, data, overrides)
+    planned = planned_from(sweep, data, overrides)
 
     from typoblind.cli.plan import show_estimate, show_plan
     from typoblind.results.record import Record
@@ -52,7 +52,7 @@ def fetch(sweep: SweepFile, data: DataFolder = None, overrides: Overrides = None
 
     from typoblind.config.files import cache_folder
 
-    _plan(sweep, data, overrides)
+    planned_from(sweep, data, overrides)
     say(f"All that the sweep downloads is in {constants.HF_HOME} and {cache_folder()}.")
     say("Copy both folders to a machine that is offline.")
 
@@ -65,7 +65,7 @@ def run(
     address: RayAddress = None,
 ) -> None:
     """Search for λ if the sweep asks, train its missing runs, test the differences and write the report."""
-    _train(_plan(sweep, data, overrides).order, out, address, only_search=False)
+    _train(planned_from(sweep, data, overrides).order, out, address, only_search=False)
 
 
 def tune(
@@ -76,7 +76,7 @@ def tune(
     address: RayAddress = None,
 ) -> None:
     """Run a sweep's searches and stop. `run` goes on from their choices."""
-    _train(_plan(sweep, data, overrides).order, out, address, only_search=True)
+    _train(planned_from(sweep, data, overrides).order, out, address, only_search=True)
 
 
 def submit(
@@ -98,7 +98,7 @@ def submit(
     place_of(out)
     with target.head():  # before the data is read, which can take minutes
         pass
-    order = _plan(sweep, data, overrides).order
+    order = planned_from(sweep, data, overrides).order
     with target.head() as head:
         job = head.submit(order, out)
         say(f"Submitted as {job}. The sweep goes on if you close this terminal.")

@@ -1,5 +1,6 @@
 """Conditions: `baseline`, or `mode:group`."""
 
+import re
 from dataclasses import dataclass
 
 from typoblind.config.errors import suggest
@@ -29,6 +30,12 @@ class Condition:
         if not group:
             raise ValueError(f"{text!r} names no group; write for example '{mode}:syntax'")
         return cls(mode, group_name(group))
+
+    @property
+    def each(self) -> str:
+        """For `blind:each(syntax)`, which stands for one condition a feature, `syntax`."""
+        found = re.fullmatch(r"each *\((.+)\)", self.group, re.IGNORECASE)
+        return group_name(found[1].strip()) if found else ""
 
     @property
     def expects_gain(self) -> bool:

@@ -1,5 +1,6 @@
 """What decides a run's result, and the id and random streams that follow from it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -46,6 +47,10 @@ class Run:
     """An English stage: it has no α, and its weights are kept."""
     start: "Run | None" = None
     """The English stage that it goes on from."""
+    lenders: Mapping[str, tuple[float, ...]] = field(default_factory=dict)
+    """For a zero-shot language, the weights of the trained rows in its row of α, where they are not equal."""
+    keep: bool = False
+    """Its weights are stored."""
 
     @property
     def sees_test(self) -> bool:
@@ -61,6 +66,7 @@ class Run:
             "adversary": self.condition.has_heads and adversary,
             "stage": self.is_stage,
             "start": self.start and self.start.id,
+            "lenders": dict(self.lenders),
         }
         return fingerprint(
             {

@@ -44,6 +44,7 @@ def resolve_path(value: Any, info: ValidationInfo) -> Any:
 Lower = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
 Several = Annotated[tuple[Item, ...], BeforeValidator(listed), AfterValidator(_distinct)]
 Count = Annotated[int, Field(ge=1), BeforeValidator(_number)]
+Whole = Annotated[int, Field(ge=0), BeforeValidator(_number)]
 Rate = Annotated[float, Field(ge=0), BeforeValidator(_number)]
 Share = Annotated[float, Field(ge=0, le=1), BeforeValidator(_number)]
 Seed = Annotated[int, Field(ge=0, le=MAX_SEED), BeforeValidator(_number)]

@@ -9,7 +9,7 @@ import unicodedata
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, ValidationError, ValidationInfo, field_validator, model_validator
+from pydantic import BeforeValidator, Field, ValidationError, ValidationInfo, field_validator, model_validator
 
 from typoblind.config.conditions import IDENTITY, PAPER, Condition
 from typoblind.config.corpora import OwnCorpus
@@ -26,12 +26,14 @@ from typoblind.config.section import (
     Seed,
     Several,
     Share,
+    Whole,
     listed,
     resolve_path,
 )
 from typoblind.config.tasks import PAPER_TRAIN_SIZE, TASKS, Task
 
 MAX_RUNS = 100_000
+AlphaKind = Literal["free", "softmax", "identity"]
 
 
 class Data(Section):
@@ -44,6 +46,8 @@ class Data(Section):
     """Dev and test sentences a language, the same for all seeds; `null` takes all."""
     max_length: Annotated[Count, Field(ge=8)] = 128
     """Word pieces a window. Longer sentences go through in several windows, and longer pairs are cut."""
+    held_out: Annotated[tuple[Language, ...], BeforeValidator(listed)] = ()
+    """Languages that are only tested, zero-shot. They have no part in training or in choosing λ."""
     treebanks: dict[Language, str] = {}
     """The UD treebank of a language, such as `{en: GUM}`."""
 
@@ -68,6 +72,9 @@ class Typology(Section):
     """The share of training languages that a feature of a WALS area must be annotated for."""
     embeddings: Location | None = None
     """Language embeddings to compare α with, in place of the data folder's `langvec/*.lang`."""
+    zero_shot: Annotated[Literal["mean", "similarity"], Lower] = "mean"
+    """A zero-shot language's row of α: the `mean` of the trained rows, or their mean weighted by its `similarity`
+    to each, which is the share of features that they agree on."""
 
 
 class Model(Section):
@@ -75,6 +82,12 @@ class Model(Section):
     """A BERT or XLM-R encoder: a Hugging Face id or a folder."""
     width: Count = 128
     """Outputs of each language's layer."""
+    sluice_layers: Whole = 1
+    """Layers of the sluice, each with its own α. With 0 the task head reads the encoder, as in plain m-BERT."""
+    alpha: Annotated[AlphaKind, Lower] = "free"
+    """`free` is unconstrained, `softmax` has rows that sum to 1, and `identity` is fixed, so no layer is shared."""
+    frozen: Whole | Literal["all"] = 0
+    """The lowest so many layers of the encoder do not learn, nor do the embeddings; or `all`."""
     dropout: Annotated[Share, Field(lt=1)] | None = None
     """Dropout everywhere; `null` keeps the encoder's own (0.1 in m-BERT)."""
 
@@ -178,6 +191,8 @@ class Sweep(Section):
     """λ: a number, a list or a search, for both modes or under `blind` and `predict`."""
     seeds: Several[Seed] = (0, 1, 2, 3, 4)
     """A list, or a count of seeds from 0."""
+    keep: bool | Several[Condition] = False
+    """Keep the runs' models, about 0.4 GB each, for `typoblind export`: `true`, or a list of conditions."""
     data: Data = Data()
     typology: Typology = Typology()
     model: Model = Model()
@@ -217,6 +232,18 @@ class Sweep(Section):
                 "shuffled identities are still identities, so placebo:language controls nothing; remove it"
             )
         return conditions
+
+    @field_validator("keep", mode="before")
+    @classmethod
+    def _kept(cls, value: Any, info: ValidationInfo) -> Any:
+        if isinstance(value, bool):
+            return value
+        kept = cls._conditions(value)
+        known = info.data.get("conditions", kept)
+        for condition in kept:
+            if condition not in known and not any(other.each for other in known):
+                raise ValueError(f"{condition} is not among `conditions`; {suggest(str(condition), map(str, known))}")
+        return kept
 
     @field_validator("corpora")
     @classmethod

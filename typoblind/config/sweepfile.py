@@ -19,7 +19,9 @@ from typoblind.config.settings import Sweep
 
 Keys = tuple[str | int, ...]
 _SECTIONS = {"data", "typology", "model", "training", "english", "adversary", "analysis"}
-_INTERNAL = re.compile(r"fixed|searched|\[key\]|function-before\[.*")  # pydantic's steps that are no keys of the file
+_INTERNAL = re.compile(
+    r"fixed|searched|bool|\[key\]|function-before\[.*"
+)  # pydantic's steps that are no keys of the file
 
 
 def load_sweep(path: Path, overrides: Sequence[str] = (), data: Path | None = None) -> dict[str, Sweep]:
@@ -49,11 +51,12 @@ def load_sweep(path: Path, overrides: Sequence[str] = (), data: Path | None = No
 
     sweeps = {"": validate(values)}
     for name, changes in sweeps[""].variants.items():
-        fixed = {key.split(".")[0] for key in changes} & {"name", "resources", "variants"}
+        fixed = {key.split(".")[0] for key in changes} & {"name", "keep", "resources", "variants"}
         if fixed or not name:
             fix = f"set {min(fixed)!r} for the whole sweep, not in a variant" if fixed else "give it a name"
             raise UserError(f"{place(('variants', name))}: variant {name!r}: {fix}")
-        sweeps[name] = validate(_changed(values, changes), ("variants", name))
+        varied = _changed(values, changes | {"keep": False})  # a variant need not have the kept conditions
+        sweeps[name] = validate(varied, ("variants", name)).model_copy(update={"keep": sweeps[""].keep})
     return sweeps
 
 

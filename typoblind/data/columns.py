@@ -42,16 +42,32 @@ def is_header(cells: Sequence[str], task: Task) -> bool:
     return not numbered(task) and all(_matches(cells, names) for names in (roles[:-1] if task.pairs else roles))
 
 
+def _text_roles(task: Task) -> list[tuple[str, ...]]:
+    """A file to be labelled may have the names of the model's corpus, or the usual ones."""
+    usual = [_FIRST, _SECOND] if task.pairs else [_WORDS]
+    return usual if numbered(task) else [(*own, *names) for own, names in zip(_roles(task), usual, strict=False)]
+
+
+def names_texts(cells: Sequence[str], task: Task) -> bool:
+    return all(_matches(cells, names) for names in _text_roles(task))
+
+
+def find_text_columns(header: Sequence[str], task: Task, place: str) -> list[int]:
+    return _find(header, _text_roles(task), place, "rename the columns")
+
+
 def find_columns(header: Sequence[str], task: Task, place: str) -> list[int]:
+    fix = "use a copy that has texts and labels, or name the columns under the corpus's `columns`"
+    return _find(header, _roles(task), place, fix)
+
+
+def _find(header: Sequence[str], roles: Sequence[Sequence[str]], place: str, fix: str) -> list[int]:
     columns = []
-    for names in _roles(task):
+    for names in roles:
         found = _matches(header, names)
         if len(found) != 1:
             problem = f"no column {names[0]!r}" if not found else f"several columns could be {names[0]!r}"
-            raise UserError(
-                f"{place}: {problem} among {', '.join(header)}; use a copy that has texts and labels, "
-                "or name the columns under the corpus's `columns`"
-            )
+            raise UserError(f"{place}: {problem} among {', '.join(header)}; {fix}")
         columns += found
     return columns
 

@@ -1,6 +1,7 @@
 """Reads the syntactic words, UPOS tags and links of a CoNLL-U file."""
 
 import itertools
+from collections.abc import Iterator
 from pathlib import Path
 
 from typoblind.config.errors import UserError
@@ -9,17 +10,23 @@ from typoblind.data.text import Split
 
 
 def read_conllu(path: Path) -> Split:
-    # The `conllu` package is several times slower, and its errors name no line.
     split = Split(str(path))
+    for lines, words in conllu_sentences(path):
+        tags = [word[3] for word in words]
+        split.add_sentence(lines, [word[1] for word in words], tags)
+        heads = [int(word[6]) if word[6].isdecimal() else 0 for word in words]
+        split.add_links(tags, heads, [word[7] for word in words])
+    return split
+
+
+def conllu_sentences(path: Path) -> Iterator[tuple[list[int], list[list[str]]]]:
+    """Each word's line and columns. The `conllu` package is several times slower, and its errors name no line."""
     lines: list[int] = []
     words: list[list[str]] = []
     for number, line in enumerate(itertools.chain(read_lines(path), [""]), 1):
         if not (line := line.rstrip()):
             if words:
-                tags = [word[3] for word in words]
-                split.add_sentence(lines, [word[1] for word in words], tags)
-                heads = [int(word[6]) if word[6].isdecimal() else 0 for word in words]
-                split.add_links(tags, heads, [word[7] for word in words])
+                yield lines, words
                 lines, words = [], []
             continue
         if line[0] == "#":
@@ -37,4 +44,3 @@ def read_conllu(path: Path) -> Split:
             )
         lines.append(number)
         words.append(columns)
-    return split

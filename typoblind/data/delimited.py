@@ -14,7 +14,7 @@ from typoblind.data.columns import find_columns, is_header, language_column, num
 from typoblind.data.text import UNLABELLED, Split
 
 Rows = Iterator[tuple[int, list[str]]]
-_COMMENT = re.compile(r"-DOCSTART-|# *(\w+ *=|id |newdoc|newpar)")  # a bare `#` is a word
+COMMENT = re.compile(r"-DOCSTART-|# *(\w+ *=|id |newdoc|newpar)")  # a bare `#` is a word
 
 
 def read_delimited(path: Path, task: Task, language: str | None) -> Split:
@@ -53,7 +53,7 @@ def _first_row(path: Path, task: Task, separators: str) -> Start:
         raise UserError(f"{path}:1: no header with {', '.join(task.columns)}; check the corpus's `columns`")
 
     def fits(cells: list[str]) -> bool:
-        return len(cells) >= least and not _COMMENT.match(" ".join(cells))
+        return len(cells) >= least and not COMMENT.match(" ".join(cells))
 
     def even_rows(start: Start) -> int:
         """Text holds commas too, but not as many in every row."""
@@ -74,7 +74,7 @@ def _first_row(path: Path, task: Task, separators: str) -> Start:
 
 def _check_title(path: Path, start: Start, split: Split) -> None:
     """What stands above the first row must not be a row that has lost its label or its separators."""
-    above = find_start(path, lambda cells: bool(cells) and not _COMMENT.match(" ".join(cells)), start.separator)
+    above = find_start(path, lambda cells: bool(cells) and not COMMENT.match(" ".join(cells)), start.separator)
     if above and above.line < start.line:
         words = above.cells[0].split()
         if len(above.cells) > 1 or len(words) == 1 or words[-1] in split.labels:
@@ -110,7 +110,7 @@ def _rows(path: Path, start: Start, header: list[str], language: str | None, *, 
     width, between = len(start.cells), True
     for line, cells in read_rows(path, start):
         if cells:
-            if (header and cells[:width] == header) or (comments and between and _COMMENT.match(" ".join(cells))):
+            if (header and cells[:width] == header) or (comments and between and COMMENT.match(" ".join(cells))):
                 continue
             if len(cells) != width:
                 check_width(path, line, cells, start)
@@ -132,18 +132,22 @@ def _read_words(split: Split, rows: Rows, columns: list[int], sentence: int | No
             if cells:
                 split.add_sentence(itertools.repeat(line), cells[word].split(), cells[tag].split())
         return
+    for lines, words in word_rows(rows, sentence):
+        split.add_sentence(lines, [cells[word] for cells in words], [cells[tag] for cells in words])
+
+
+def word_rows(rows: Rows, sentence: int | None) -> Iterator[tuple[list[int], list[list[str]]]]:
+    """Each sentence's lines and rows. It ends at an empty row, or where the column `sentence` changes."""
     lines: list[int] = []
-    words: list[str] = []
-    tags: list[str] = []
+    words: list[list[str]] = []
     current = ""
     for line, cells in itertools.chain(rows, [(0, [])]):
         # Some tables give a sentence's id on its first row only.
         name = (cells[sentence] or current) if cells and sentence is not None else current
         if words and (name != current if sentence is not None and line else not cells):
-            split.add_sentence(lines, words, tags)
-            lines, words, tags = [], [], []
+            yield lines, words
+            lines, words = [], []
         current = name
         if cells:
             lines.append(line)
-            words.append(cells[word])
-            tags.append(cells[tag])
+            words.append(cells)

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
@@ -14,6 +15,7 @@ from safetensors.numpy import save
 
 from typoblind.config.files import fingerprint
 from typoblind.config.runs import Run, stream
+from typoblind.config.settings import Training
 from typoblind.config.tasks import Metric
 
 Ints = NDArray[np.int64]
@@ -95,10 +97,15 @@ class Pieces:
     train: float
     dev: int
     test: int
+    examples: int
+    """That it trains on."""
+
+    def epochs(self, training: Training) -> float:
+        return training.steps_for(self.examples) / math.ceil(self.examples / training.batch_size)
 
     def passes(self, run: Run) -> tuple[float, float]:
         """The work of training and of evaluation, in forward passes of a piece. Training one costs three."""
-        return 3 * run.training.epochs * self.train, self.dev + self.test * run.sees_test
+        return 3 * self.epochs(run.training) * self.train, self.dev + self.test * run.sees_test
 
 
 @dataclass(frozen=True)
@@ -118,8 +125,10 @@ class Corpus:
         return tuple(self.splits["train"])
 
     def pieces(self, size: int | None) -> Pieces:
-        train = sum(len(e.pieces) * min(1, (size or len(e)) / len(e)) for e in self.splits["train"].values())
-        return Pieces(train, *(sum(len(e.pieces) for e in self.splits[split].values()) for split in ("dev", "test")))
+        taken = [(e, min(size or len(e), len(e))) for e in self.splits["train"].values()]
+        train = sum(len(e.pieces) * count / len(e) for e, count in taken)
+        dev, test = (sum(len(e.pieces) for e in self.splits[split].values()) for split in ("dev", "test"))
+        return Pieces(train, dev, test, sum(count for _, count in taken))
 
     def sample(self, size: int | None, seed: int) -> Examples:
         """A run's training examples. A language's draw does not depend on the other languages."""

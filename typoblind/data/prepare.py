@@ -54,7 +54,14 @@ def prepare(
 ) -> Prepared:
     """`english` is the source of the English stage, which need not be among the sweep's languages."""
     wanted = SPLITS[1:] if english else SPLITS
-    read = {code: encode_source(s, task, wanted, tokenizer, settings.max_length) for code, s in sources.items()}
+    if english and "en" in settings.held_out:
+        raise UserError(f"data.held_out: {task.name} trains on English first, so en cannot be held out")
+    read = {
+        code: encode_source(
+            source, task, ["test"] if code in settings.held_out else wanted, tokenizer, settings.max_length
+        )
+        for code, source in sources.items()
+    }
     for language, splits in read.items():
         if "test" not in splits:
             raise UserError(f"{task.name}: {language} ({sources[language].name}) has no test split; add one")

@@ -17,21 +17,22 @@ Records = Iterable[tuple[int, dict[str, Any]]]
 _LINKS = ("head", "deprel")
 
 
-def read_json_lines(path: Path, task: Task, language: str | None) -> Split:
-    def records() -> Iterator[tuple[int, dict[str, Any]]]:
-        for number, line in enumerate(read_lines(path), 1):
-            if not line.strip():
-                continue
-            try:
-                record = json.loads(line)
-            except (ValueError, RecursionError):
-                record = None
-            if not isinstance(record, dict):
-                raise UserError(f"{path}:{number}: not a JSON object; write one whole object on each line")
-            if language is None or find_code(str(record.get("language"))) == language:
-                yield number, record
+def json_records(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
+    for number, line in enumerate(read_lines(path), 1):
+        if not line.strip():
+            continue
+        try:
+            record = json.loads(line)
+        except (ValueError, RecursionError):
+            record = None
+        if not isinstance(record, dict):
+            raise UserError(f"{path}:{number}: not a JSON object; write one whole object on each line")
+        yield number, record
 
-    return _read(str(path), records(), task, None)
+
+def read_json_lines(path: Path, task: Task, language: str | None) -> Split:
+    records = (r for r in json_records(path) if language is None or find_code(str(r[1].get("language"))) == language)
+    return _read(str(path), records, task, None)
 
 
 def read_parquet(path: Path, task: Task) -> Split:

@@ -17,6 +17,10 @@ UNLABELLED = "use a copy that has its labels (XTREME's scripts strip them from t
 _MANY = 20  # so many rows are not all alike by chance
 
 
+def too_long(place: str) -> UserError:
+    return UserError(f"{place}: a sentence of over {MAX_SENTENCE_WORDS:,} words; put an empty line between sentences")
+
+
 class Row(NamedTuple):
     """A sentence with a label for each word, or two texts with one label."""
 
@@ -41,10 +45,7 @@ class Split:
     def add_sentence(self, lines: Iterable[int], words: list[str], tags: list[str]) -> None:
         """`lines` gives each word's line."""
         if len(words) > MAX_SENTENCE_WORDS:
-            raise UserError(
-                f"{self.origin}:{next(iter(lines))}: a sentence of over {MAX_SENTENCE_WORDS:,} words; "
-                "put an empty line between sentences"
-            )
+            raise too_long(f"{self.origin}:{next(iter(lines))}")
         if len(words) != len(tags):
             raise UserError(
                 f"{self.origin}:{next(iter(lines))}: {len(words)} words and {len(tags)} labels; give each word one"

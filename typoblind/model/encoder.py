@@ -3,7 +3,7 @@
 import copy
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch import Tensor, nn
@@ -30,6 +30,7 @@ class Pretrained:
         from transformers import AutoModel, logging
 
         logging.set_verbosity_error()  # it would list the pretraining heads as unexpected
+        logging.disable_progress_bar()
         model, report = AutoModel.from_pretrained(
             folder,
             add_pooling_layer=False,
@@ -63,10 +64,13 @@ class Embeddings(nn.Module):
         self.segments = nn.Parameter(source.token_type_embeddings.weight.detach().clone())
         self.norm: nn.LayerNorm = copy.deepcopy(source.LayerNorm)
 
+    def whole(self) -> Tensor:
+        return self.table.index_put(((self.row_of >= 0).nonzero()[:, 0],), self.words)
+
     def adopt(self, row_of: Tensor, words: Tensor) -> None:
         """Takes over the rows that an earlier stage trained."""
         self.table = self.table.index_put(((row_of >= 0).nonzero()[:, 0],), words)
-        self.words = nn.Parameter(self.table[self.row_of >= 0])
+        self.words = nn.Parameter(self.table[self.row_of >= 0], self.words.requires_grad)
 
     def forward(self, batch: Batch) -> Tensor:
         rows_P = self.row_of[batch.pieces_P]
@@ -78,18 +82,38 @@ class Embeddings(nn.Module):
         return x_PD
 
 
+_QKV = ("query", "key", "value")
+_PARTS = {
+    "attended": "attention.output.dense",
+    "attended_norm": "attention.output.LayerNorm",
+    "up": "intermediate.dense",
+    "down": "output.dense",
+    "down_norm": "output.LayerNorm",
+}
+"""Of a layer, with their names in `transformers`."""
+
+
 class Layer(nn.Module):
+    attended: nn.Linear
+    attended_norm: nn.LayerNorm
+    up: nn.Linear
+    down: nn.Linear
+    down_norm: nn.LayerNorm
+
     def __init__(self, source: Any, heads: int) -> None:
         super().__init__()
         self.heads = heads
-        parts = [getattr(source.attention.self, name) for name in ("query", "key", "value")]
+        parts = [getattr(source.attention.self, name) for name in _QKV]
         self.qkv_weight = nn.Parameter(torch.cat([part.weight.detach() for part in parts]))
         self.qkv_bias = nn.Parameter(torch.cat([part.bias.detach() for part in parts]))
-        self.attended: nn.Linear = copy.deepcopy(source.attention.output.dense)
-        self.attended_norm: nn.LayerNorm = copy.deepcopy(source.attention.output.LayerNorm)
-        self.up: nn.Linear = copy.deepcopy(source.intermediate.dense)
-        self.down: nn.Linear = copy.deepcopy(source.output.dense)
-        self.down_norm: nn.LayerNorm = copy.deepcopy(source.output.LayerNorm)
+        for ours, theirs in _PARTS.items():
+            self.add_module(ours, copy.deepcopy(source.get_submodule(theirs)))
+
+    def write_into(self, target: Any) -> None:
+        for name, weight, bias in zip(_QKV, self.qkv_weight.chunk(3), self.qkv_bias.chunk(3), strict=True):
+            getattr(target.attention.self, name).load_state_dict({"weight": weight, "bias": bias})
+        for ours, theirs in _PARTS.items():
+            target.get_submodule(theirs).load_state_dict(self.get_submodule(ours).state_dict())
 
     def forward(self, x_PD: Tensor, sources_RS: Tensor, slots_P: Tensor, mask: Tensor, rates: Rates) -> Tensor:
         (rows, slots), (rate, attention_rate) = sources_RS.shape, rates
@@ -124,6 +148,22 @@ class Encoder(nn.Module):
             Layer(layer, config.num_attention_heads) for layer in pretrained.model.encoder.layer
         )
         self._in_training = _through
+
+    def freeze(self, layers: int | None) -> None:
+        """The embeddings and the lowest `layers`, or all."""
+        for module in (self.embeddings, *self.layers[:layers]):
+            module.requires_grad_(False)
+
+    @torch.no_grad()
+    def write_into(self, pretrained: Pretrained) -> None:
+        """Makes a model of `transformers`, loaded for this alone, the same as this encoder."""
+        ours, theirs = self.embeddings, pretrained.model.embeddings
+        theirs.word_embeddings.weight.data = ours.whole()
+        theirs.position_embeddings.weight[pretrained.first_position :] = ours.positions
+        theirs.token_type_embeddings.weight.copy_(ours.segments)
+        theirs.LayerNorm.load_state_dict(ours.norm.state_dict())
+        for layer, target in zip(self.layers, pretrained.model.encoder.layer, strict=True):
+            cast(Layer, layer).write_into(target)
 
     def compile_layers(self, *, graphs: bool) -> None:
         """For training only. CUDA graphs reuse their outputs' memory, so they cannot serve gradients that add up."""

@@ -20,9 +20,13 @@ def _weights(folder: Path) -> list[Path]:
     return next((files for pattern in _WEIGHTS if (files := sorted(folder.glob(pattern)))), [])
 
 
+def small_files(folder: Path) -> list[Path]:
+    return [path for pattern in _SMALL for path in folder.glob(pattern)]
+
+
 def files_of(folder: Path) -> list[Path]:
     """All that loading the encoder reads."""
-    return [*_weights(folder), *(path for pattern in _SMALL for path in folder.glob(pattern))]
+    return [*_weights(folder), *small_files(folder)]
 
 
 def _whole(folder: Path) -> bool:
@@ -70,6 +74,7 @@ def identify(name: str, folder: Path) -> EncoderFiles:
 class Shape:
     first_position: int
     max_length: int
+    layers: int
     weights: int
     """In the layers' matrices: what a word piece costs."""
 
@@ -83,4 +88,4 @@ def read_shape(folder: Path) -> Shape:
     first = 0 if kind == "bert" else config["pad_token_id"] + 1
     width = config["hidden_size"]
     weights = config["num_hidden_layers"] * width * (4 * width + 2 * config["intermediate_size"])
-    return Shape(first, config["max_position_embeddings"] - first, weights)
+    return Shape(first, config["max_position_embeddings"] - first, config["num_hidden_layers"], weights)

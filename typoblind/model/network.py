@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import torch
@@ -9,7 +10,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from typoblind.config.batch import Batch
+from typoblind.config.groups import Group
 from typoblind.config.runs import Run, stream
+from typoblind.config.settings import Adversary, Model
 from typoblind.model.dropout import dropout
 from typoblind.model.encoder import Encoder, Pretrained
 from typoblind.model.eraser import Eraser
@@ -33,34 +36,54 @@ def mean_words(x_PD: Tensor, batch: Batch) -> Tensor:
     return sums_WD / counts_W[:, None]
 
 
+@dataclass(frozen=True)
+class Design:
+    """What of a run decides its network."""
+
+    model: Model
+    seed: int = 0
+    adversary: Adversary = field(default_factory=Adversary)
+    headed: Group | None = None
+    erased: Group | None = None
+
+    @staticmethod
+    def of(run: Run) -> "Design":
+        groups = (run.group, None) if run.condition.has_heads else (None, run.group)
+        return Design(run.model, run.seed, run.adversary, *groups)
+
+
 class Network(nn.Module):
     def __init__(
-        self, pretrained: Pretrained, run: Run, *, pieces: Tensor, languages: int, labels: int, bf16: bool
+        self, pretrained: Pretrained, design: Design, *, pieces: Tensor, languages: int, labels: int, bf16: bool
     ) -> None:
         """`pieces` are the distinct word pieces of the training data, in order."""
         super().__init__()
-        self.bf16 = bf16
-        self.reads_mean = run.adversary.reads == "mean"
-        self.encoder = Encoder(pretrained, pieces, run.model.dropout)
-        width, heads = self.encoder.width, run.condition.has_heads
-        torch.manual_seed(stream(run.seed, "sluice"))
-        self.sluice = Sluice(languages, width, run.model.width)
-        torch.manual_seed(stream(run.seed, "head"))
-        self.head = nn.Linear(run.model.width, labels)
-        torch.manual_seed(stream(run.seed, "typology"))
-        mlp = run.adversary.head == "mlp"
-        self.typology = TypologyHeads(run.group, width, mlp=mlp) if run.group and heads else None
-        self.eraser = Eraser(run.group, width) if run.group and not heads else None
+        self.bf16, self.languages, model = bf16, languages, design.model
+        self.reads_mean = design.adversary.reads == "mean"
+        self.encoder = Encoder(pretrained, pieces, model.dropout)
+        if model.frozen:
+            self.encoder.freeze(None if model.frozen == "all" else model.frozen)
+        widths = [self.encoder.width, *[model.width] * model.sluice_layers]
+        torch.manual_seed(stream(design.seed, "sluice"))
+        self.sluices = [Sluice(languages, inputs, model.width, model.alpha) for inputs in widths[:-1]]
+        for number, sluice in enumerate(self.sluices):
+            self.add_module(f"sluice{number or ''}", sluice)
+        torch.manual_seed(stream(design.seed, "head"))
+        self.head = nn.Linear(widths[-1], labels)
+        torch.manual_seed(stream(design.seed, "typology"))
+        self.typology = design.headed and TypologyHeads(design.headed, widths[0], mlp=design.adversary.head == "mlp")
+        self.eraser = design.erased and Eraser(design.erased, widths[0])
+
+    def load_kept(self, kept: dict[str, Tensor]) -> None:
+        """Whichever rows of the embeddings they had as parameters."""
+        state = dict(kept)
+        self.encoder.embeddings.adopt(*(state.pop(f"encoder.embeddings.{name}") for name in ("row_of", "words")))
+        self.load_state_dict(self.state_dict() | state)
 
     def go_on_from(self, stage: dict[str, Tensor]) -> None:
-        """Takes an English stage's weights. Its one language layer is copied to every language."""
-        state = dict(stage)
-        self.encoder.embeddings.adopt(*(state.pop(f"encoder.embeddings.{name}") for name in ("row_of", "words")))
-        languages = len(self.sluice.alpha)
-        state["sluice.weight"] = state["sluice.weight"].repeat(languages, 1)
-        state["sluice.bias"] = state["sluice.bias"].repeat(languages)
-        del state["sluice.alpha"]
-        self.load_state_dict(self.state_dict() | state)
+        """Takes an English stage's weights. Its one language's layers are copied to every language."""
+        state = {name: value for name, value in stage.items() if not name.endswith(".alpha")}
+        self.load_kept(state | {n: torch.cat([v] * self.languages) for n, v in state.items() if n.startswith("sluice")})
 
     @contextmanager
     def halved(self) -> Iterator[dict[Tensor, Tensor]]:
@@ -80,7 +103,7 @@ class Network(nn.Module):
             for matrix in matrices:
                 matrix.grad, matrix.data = None, exact[matrix]
 
-    def read(self, batch: Batch) -> tuple[Tensor, Tensor]:
+    def read(self, batch: Batch, lenders_L: Tensor | None = None) -> tuple[Tensor, Tensor]:
         """The encoder's output for each piece, less what is erased, and the logits of each target."""
         bf16 = torch.autocast(batch.pieces_P.device.type, torch.bfloat16, enabled=self.bf16)
         with bf16:
@@ -89,8 +112,9 @@ class Network(nn.Module):
             x_PD = self.eraser(x_PD, batch)
         with bf16:
             x_TD = dropout(x_PD.index_select(0, batch.reads_T), self.encoder.rate if self.training else 0.0)
-            mixed_TH = self.sluice(x_TD, batch.languages_W[batch.windows_T])
-        return x_PD, self.head(mixed_TH)
+            for sluice in self.sluices:
+                x_TD = sluice(x_TD, batch.languages_W[batch.windows_T], lenders_L)
+        return x_PD, self.head(x_TD)
 
     def forward(self, batch: Batch, targets: int, windows_L: Tensor, scale: float) -> Losses:
         """`targets` and `windows_L` count the batch over all workers; `scale` is ±λ."""

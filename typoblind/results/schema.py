@@ -84,6 +84,8 @@ class Part(Stored):
     families: dict[str, str] = {}
     genera: dict[str, str] = {}
     groups: dict[str, Features] = {}
+    each: dict[str, dict[str, list[str]]] = {}
+    """For each group that `each` took apart, the features that one stands for."""
     similarities: dict[str, Similarity] = {}
     sources: dict[str, str] = {}
     site: str = "cls"
@@ -242,6 +244,9 @@ class Result(Versioned):
     scores: list[Score]
     contest: Contest | None = None
     alpha: list[list[float]]
+    """The mean over the sluice's layers; empty without any."""
+    alphas: list[list[list[float]]] = []
+    """Each layer's, where there are several."""
     environment: Environment
     started: float
     training_seconds: float
@@ -253,6 +258,21 @@ class Result(Versioned):
         """The unweighted mean over all languages, or the zero-shot or trained ones; NaN over none."""
         scores = [s.score for s in self.scores if s.split == split and zero_shot in (None, s.zero_shot)]
         return math.fsum(scores) / len(scores) if scores else math.nan
+
+
+class Exported(Versioned):
+    """An exported model: all that is not weights."""
+
+    result: Result
+    pairs: bool
+    metric: Literal["accuracy", "span_f1"]
+    columns: tuple[str, ...] | None
+    max_length: int
+    model: dict[str, Any]
+    erases: bool
+    lenders: dict[str, tuple[float, ...]]
+    sources: dict[str, str]
+    note: str
 
 
 class Progress(Versioned):

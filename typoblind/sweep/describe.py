@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from typoblind.config.groups import Group
 from typoblind.config.settings import Model, Sweep
 from typoblind.config.tasks import Task
 from typoblind.data.prepare import Prepared
 from typoblind.results.schema import Features, Part, Similarity
+from typoblind.sweep.conditions import Settled
 from typoblind.typology import similarity
 from typoblind.typology.catalogue import Catalogue
 from typoblind.typology.features import FAMILY, GENUS
@@ -30,7 +30,7 @@ def describe(
     sweep: Sweep,
     prepared: Prepared,
     catalogue: Catalogue,
-    groups: Mapping[str, Group],
+    settled: Settled,
     links: Mapping[str, Mapping[str, int]],
 ) -> Part:
     trained, features, embeddings = prepared.corpus.trained, catalogue.features, _embeddings(sweep)
@@ -57,12 +57,14 @@ def describe(
         languages=trained,
         families={code: name for code, name in features.get(FAMILY, {}).items() if code in languages},
         genera={code: name for code, name in features.get(GENUS, {}).items() if code in languages},
-        groups={name: Features(names=group.features, values=group.values) for name, group in groups.items()},
+        groups={name: Features(names=group.features, values=group.values) for name, group in settled.groups.items()},
+        each=settled.each,
         similarities=similarities,
         sources={language: counts.version for language, counts in languages.items()},
         site=sweep.adversary.reads,
         margin=sweep.analysis.margin,
         like_paper=set(languages) == set(task.languages)
         and sweep.data.size_for(task) == sweep.data.model_copy(update={"train_size": "paper"}).size_for(task)
-        and sweep.model.encoder == Model().encoder,
+        and sweep.model.model_copy(update={"dropout": None, "width": Model().width}) == Model()
+        and not sweep.data.held_out,
     )

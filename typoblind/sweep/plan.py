@@ -1,14 +1,12 @@
 """From settings to recipes for runs. Everything that can be checked before training is checked here."""
 
-import dataclasses
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
-from typoblind.config.conditions import IDENTITY, PAPER_MODES, Condition
+from typoblind.config.conditions import PAPER_MODES
 from typoblind.config.errors import UserError
-from typoblind.config.groups import Group
 from typoblind.config.runs import EncoderFiles
 from typoblind.config.section import SAMPLE
 from typoblind.config.settings import MAX_RUNS, Sweep
@@ -20,11 +18,13 @@ from typoblind.data.prepare import Prepared, prepare
 from typoblind.data.sources import Source, find_sources, no_data, task_languages
 from typoblind.model.files import Shape, identify, locate, read_shape
 from typoblind.results.schema import Manifest, part_label
+from typoblind.sweep.conditions import settle
 from typoblind.sweep.describe import describe
 from typoblind.sweep.order import Order
 from typoblind.sweep.recipe import CorpusFacts, Recipe
 from typoblind.sweep.schedule import count_runs, searched_groups
 from typoblind.typology.catalogue import Catalogue
+from typoblind.typology.similarity import closeness
 
 
 @dataclass(frozen=True)
@@ -89,6 +89,8 @@ def make_plan(sweeps: Mapping[str, Sweep]) -> Plan:
         if sweep.data.max_length > encoder.shape.max_length:
             raise UserError(f"data.max_length: the encoder reads at most {encoder.shape.max_length}; lower it")
         languages = sorted({language for found in sources.values() for language in found})
+        if unknown := set(sweep.data.held_out) - set(languages):
+            raise UserError(f"data.held_out: {min(unknown)} is not among the sweep's languages; add it to `languages`")
         catalogue = catalogues.setdefault(
             repr((languages, sweep.typology, sweep.data.dir)), Catalogue(sweep.typology, sweep.data.dir, languages)
         )
@@ -137,21 +139,22 @@ def _recipe(
     variant: str, task: Task, sweep: Sweep, data: Prepared, catalogue: Catalogue, encoder: _Encoder, notes: list[str]
 ) -> Recipe:
     label, corpus = part_label(task.name, variant), data.corpus
-    names = [condition.group for condition in sweep.conditions if condition.group]
-    for strength in (sweep.strengths.blind, sweep.strengths.predict):
-        names += (strength.searched and strength.searched.groups) or ()
-    if len(corpus.trained) > 1:  # probed in every sweep
-        names.append(IDENTITY)
-    groups = {name: catalogue.group(name, corpus.trained) for name in dict.fromkeys(names)}
+    model, layers = sweep.model, encoder.shape.layers
+    if model.frozen != "all" and model.frozen > layers:
+        raise UserError(f"{label}: model.frozen is {model.frozen}, and the encoder has {layers} layers; lower it")
+    frozen = model.frozen in {"all", layers} or sweep.training.lr == 0
+    settled = settle(sweep, catalogue, corpus.trained, label, frozen=frozen)
+    notes += settled.notes
     links = data.links or {language: encoder.links.of(language, sweep) for language in corpus.trained}
     english = CorpusFacts(data.english.fingerprint, data.english.pieces(sweep.english.size)) if data.english else None
     recipe = Recipe(
-        part=describe(variant, task, sweep, data, catalogue, groups, links),
+        part=describe(variant, task, sweep, data, catalogue, settled, links),
         sweep=sweep,
-        conditions=_conditions(sweep, groups, label, notes),
-        groups=groups,
+        conditions=tuple(settled.conditions),
+        groups=settled.groups,
         encoder=encoder.files,
-        weights=encoder.shape.weights,
+        shape=encoder.shape,
+        lenders=_lenders(corpus, catalogue, label) if sweep.typology.zero_shot == "similarity" else {},
         corpus=CorpusFacts(corpus.fingerprint, corpus.pieces(sweep.data.size_for(task))),
         english=english,
     )
@@ -162,17 +165,13 @@ def _recipe(
     return recipe
 
 
-def _conditions(sweep: Sweep, groups: Mapping[str, Group], label: str, notes: list[str]) -> tuple[Condition, ...]:
-    conditions = []
-    for condition in sweep.conditions:
-        group = groups.get(condition.group)
-        if group and condition.mode == "placebo" and group.shuffled(0) is None:
+def _lenders(corpus: Corpus, catalogue: Catalogue, label: str) -> dict[str, tuple[float, ...]]:
+    lenders = {}
+    for language in (code for code in corpus.splits["test"] if code not in corpus.trained):
+        if not (weights := closeness(catalogue.structural(), language, corpus.trained)):
             raise UserError(
-                f"{label} {condition}: every shuffle gives the same features again, so it controls nothing; "
-                "add languages or remove it"
+                f"{label}: {language} shares too few features with the trained languages to weigh them; "
+                "leave it out, or set typology.zero_shot to mean"
             )
-        if group and condition.mode == "erase" and condition.group != IDENTITY and group.is_identity:
-            notes.append(f"{label}: {condition.group} has full rank, so {condition} is reported as erase:{IDENTITY}.")
-            condition = dataclasses.replace(condition, group=IDENTITY)
-        conditions.append(condition)
-    return tuple(dict.fromkeys(conditions))
+        lenders[language] = weights
+    return lenders

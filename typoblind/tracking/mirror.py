@@ -16,9 +16,8 @@ from typoblind.config.files import fingerprint
 from typoblind.results.record import Record
 from typoblind.results.schema import Entry, Manifest, Result
 from typoblind.tracking.overviews import Overviews
-from typoblind.tracking.store import KEY, PARENT, Store
+from typoblind.tracking.store import KEY, PARENT, RUN, Store
 
-_RUN = "typoblind.run"
 _WHOLE = "typoblind.whole"
 _PROBED = "typoblind.probed"
 
@@ -53,9 +52,9 @@ class Mirror:
         self._entries = {(entry.id, entry.variant): entry for entry in reversed(manifest.everything)}
         runs, live = list(self._store.runs()), {child.id for child in self._live.values()}
         children = {}
-        for run in (run for run in runs if _RUN in run.data.tags):
+        for run in (run for run in runs if RUN in run.data.tags):
             if _WHOLE in run.data.tags:
-                children[run.data.tags[_RUN], run.data.tags["variant"]] = run
+                children[run.data.tags[RUN], run.data.tags["variant"]] = run
             elif run.info.run_id not in live:  # cut short: its curve would be logged twice
                 self._client.delete_run(run.info.run_id)
         parent = next((run.info.run_id for run in runs if PARENT not in run.data.tags), None)
@@ -91,7 +90,7 @@ class Mirror:
         key = (entry.id, entry.variant)
         params = None
         if key not in self._live:
-            tags = {PARENT: self._parents.get(key, self.parent), _RUN: entry.id, "variant": entry.variant}
+            tags = {PARENT: self._parents.get(key, self.parent), RUN: entry.id, "variant": entry.variant}
             self._live[key] = _Child(self._store.create(entry.name, tags, started))
             kind = "trial" if key in self._parents else "stage" if entry.role else "run"
             params = {**settings, "variant": entry.variant, "kind": kind}
@@ -115,7 +114,9 @@ class Mirror:
         if len(result.alpha) > 1:
             self._log_alpha(child.id, entry, result)
         ended = result.started + result.training_seconds + result.evaluation_seconds
-        self._client.set_terminated(child.id, "FINISHED" if result.alpha else "FAILED", int(1000 * ended))
+        self._client.set_terminated(
+            child.id, "FINISHED" if result.status == "finished" else "FAILED", int(1000 * ended)
+        )
         self._client.set_tag(child.id, _WHOLE, result.status)
         self._whole[entry.id, entry.variant] = self._live.pop((entry.id, entry.variant))
 

@@ -13,6 +13,7 @@ from mlflow.entities import Metric, Param, Run
 from typoblind.tracking.location import creation_lock, own_uri
 
 RECORD = "typoblind.record"
+RUN = "typoblind.run"
 KEY = "typoblind.key"
 """What finds a run again."""
 PARENT = "mlflow.parentRunId"

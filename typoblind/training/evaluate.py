@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from typoblind.config.runs import stream
+from typoblind.config.runs import Run, stream
 from typoblind.data.batches import by_length, pack
 from typoblind.data.examples import Corpus, Examples, Ints, draw, ranges, starts_of
 from typoblind.model.network import Network, mean_words
@@ -28,16 +28,16 @@ class Output:
 
 
 @torch.no_grad()
-def predict(network: Network, examples: Examples, hardware: Hardware) -> Output:
+def predict(network: Network, examples: Examples, hardware: Hardware, lenders: Sequence[float] | None = None) -> Output:
     """Workers take turns at whole batches, so the result does not depend on their number."""
     network.eval()
-    parts = []
+    parts, lenders_L = [], torch.tensor(lenders, device=hardware.device) if lenders else None
     pieces = max(_BATCH_PIECES[hardware.device.type] // hardware.accumulate, 1)
     with network.halved():
         for indices in by_length(examples, pieces)[hardware.rank :: hardware.workers]:
             part = examples.take(indices)
             batch = pack(part, hardware.device)
-            x_PD, logits_TC = network.read(batch)
+            x_PD, logits_TC = network.read(batch, lenders_L)
             vectors = torch.stack([x_PD[batch.firsts_W], mean_words(x_PD, batch)], 1).half().cpu().numpy()
             parts.append((indices, logits_TC.argmax(-1).cpu().numpy(), vectors[starts_of(part.windows)]))
 
@@ -52,15 +52,16 @@ def predict(network: Network, examples: Examples, hardware: Hardware) -> Output:
 
 
 def evaluate(
-    network: Network, corpus: Corpus, splits: Sequence[str], hardware: Hardware, report: Callable[[float], None]
+    network: Network, corpus: Corpus, run: Run, hardware: Hardware, report: Callable[[float], None]
 ) -> tuple[list[Score], dict[str, NDArray[Any]]]:
-    """Scores on `splits`, and the arrays for the record. Tells `report` the share of pieces done."""
-    scores = []
+    """The scores, and the arrays for the record. Tells `report` the share of pieces done."""
+    scores, splits = [], ("dev", "test") if run.sees_test else ("dev",)
     arrays: dict[str, NDArray[Any]] = {}
     done, total = 0, sum(len(examples.pieces) for split in splits for examples in corpus.splits[split].values())
     for split in splits:
         for language, examples in corpus.splits[split].items():
-            output, lengths = predict(network, examples, hardware), examples.total(examples.targets)
+            output = predict(network, examples, hardware, run.lenders.get(language))
+            lengths = examples.total(examples.targets)
             value, count = score(corpus.metric, output.predictions, examples.labels, lengths, corpus.labels)
             zero_shot = language not in corpus.trained
             scores.append(Score(language=language, split=split, score=value, n=count, zero_shot=zero_shot))

@@ -64,7 +64,7 @@ def _take_steps(
 
     first = len(curves["loss"])
     batches = itertools.islice(shuffled(examples, run.training.batch_size, run.seed), first, steps)
-    for step, share in enumerate(shares(batches, len(network.sluice.alpha), hardware), first):
+    for step, share in enumerate(shares(batches, network.languages, hardware), first):
         if step % math.ceil(steps / REFITS) == 0:
             refit()
         scale = gradient_scale(run, step / steps)

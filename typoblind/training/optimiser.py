@@ -36,15 +36,16 @@ class Optimiser:
 
     def __init__(self, network: Network, exact: Mapping[Tensor, Tensor], settings: Training, steps: int) -> None:
         self.exact, self._settings, self._steps = exact, settings, steps
-        encoder, sluice = network.encoder, network.sluice
+        encoder, sluices = network.encoder, network.sluices
+        layers = [parameter for sluice in sluices for parameter in (sluice.weight, sluice.bias)]
         self._parts = [
             [
                 _Group(_trained(encoder.embeddings.parameters()), settings.lr),
                 *self._decayed(encoder.layers.parameters(), settings.lr),
             ],
             [
-                _Group(_trained([sluice.alpha]), settings.alpha_lr),
-                *self._decayed([sluice.weight, sluice.bias, *network.head.parameters()], settings.head_lr),
+                _Group(_trained(sluice.alpha for sluice in sluices), settings.alpha_lr),
+                *self._decayed([*layers, *network.head.parameters()], settings.head_lr),
             ],
         ]
         if network.typology:

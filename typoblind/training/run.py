@@ -15,7 +15,7 @@ from typoblind.config.runs import EncoderFiles, Run
 from typoblind.data.examples import Corpus, Examples
 from typoblind.model.encoder import Pretrained
 from typoblind.model.files import locate
-from typoblind.model.network import Network
+from typoblind.model.network import Design, Network
 from typoblind.results.places import Disk, copy_folder
 from typoblind.results.record import Record
 from typoblind.results.schema import Contest, Features, Progress, Result
@@ -47,7 +47,7 @@ def _encoder_folder(files: EncoderFiles, record: Record) -> Path:
 def build_network(run: Run, corpus: Corpus, examples: Examples, hardware: Hardware, record: Record) -> Network:
     network = Network(
         _pretrained(_encoder_folder(run.encoder, record)),
-        run,
+        Design.of(run),
         pieces=torch.from_numpy(np.unique(examples.pieces)),
         languages=len(corpus.trained),
         labels=len(corpus.labels),
@@ -116,11 +116,11 @@ def execute(run: Run, corpus: Corpus, record: Record, hardware: Hardware) -> Non
     if not diverged:
         refit(network, corpus, FINAL_SENTENCES, run.seed, hardware)
     trained = time.perf_counter()
-    splits = () if diverged else ("dev", "test") if run.sees_test else ("dev",)
     with network.halved():
-        scores, arrays = evaluate(network, corpus, splits, hardware, reporter.evaluation)
+        scores, arrays = ([], {}) if diverged else evaluate(network, corpus, run, hardware, reporter.evaluation)
     if hardware.rank == 0:
-        if run.is_stage and not diverged:
+        alphas = [] if diverged else [sluice.shares().detach() for sluice in network.sluices]
+        if (run.is_stage or run.keep) and not diverged:
             with record.weights(run.id).drafted() as path:
                 save_file({name: value.cpu() for name, value in network.state_dict().items()}, path)
         result = Result(
@@ -133,11 +133,12 @@ def execute(run: Run, corpus: Corpus, record: Record, hardware: Hardware) -> Non
             metric=corpus.metric,
             scores=scores,
             contest=_contest(run.group, examples, curves) if run.group and network.typology and not diverged else None,
-            alpha=[] if diverged else network.sluice.alpha.tolist(),
+            alpha=torch.stack(alphas).mean(0).tolist() if alphas else [],
+            alphas=[alpha.tolist() for alpha in alphas] if alphas[1:] else [],
             environment=hardware.describe(),
             started=reporter.started,
             training_seconds=trained - built,
             evaluation_seconds=time.perf_counter() - trained,
-            training_pieces=run.training.epochs * len(examples.pieces),
+            training_pieces=round(corpus.pieces(run.train_size).epochs(run.training) * len(examples.pieces)),
         )
         record.write_run(result, curves, arrays)

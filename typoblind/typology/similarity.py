@@ -63,3 +63,13 @@ def agreement(features: Sequence[Mapping[str, str]], languages: Sequence[str]) -
     while kept and (short := (shared[np.ix_(kept, kept)] < LEAST_SHARED_FEATURES).sum(0)).any():
         del kept[int(short.argmax())]
     return Similarity([languages[index] for index in kept], (equal / shared.clip(1))[np.ix_(kept, kept)])
+
+
+def closeness(features: Sequence[Mapping[str, str]], language: str, others: Sequence[str]) -> tuple[float, ...]:
+    """Weights that sum to 1, by agreement with each of `others`. One that cannot be compared gets the mean."""
+    pairs = (agreement(features, [language, other]) for other in others)
+    shares = np.array([pair.matrix[0, 1] if len(pair.languages) == 2 else np.nan for pair in pairs])
+    if not np.nansum(shares):
+        return ()
+    shares = np.nan_to_num(shares, nan=np.nanmean(shares))
+    return tuple((shares / shares.sum()).round(6).tolist())
