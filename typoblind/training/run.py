@@ -106,10 +106,9 @@ def _contest(group: Group, examples: Examples, curves: Curves) -> Contest:
 
 def execute(run: Run, corpus: Corpus, record: Record, hardware: Hardware) -> None:
     """Trains, evaluates and records a run. Every worker calls this; the first one writes."""
-    reporter = _Reporter(run, corpus, record, hardware)
     examples = corpus.sample(run.train_size, run.seed)
     network = build_network(run, corpus, examples, hardware, record)
-    built = time.perf_counter()
+    built, reporter = time.perf_counter(), _Reporter(run, corpus, record, hardware)
     interim = partial(refit, network, corpus, INTERIM_SENTENCES, run.seed, hardware)
     checkpoint = Checkpoint(record, run.id, hardware)
     curves, diverged = train(network, examples, run, hardware, reporter.training, interim, checkpoint)
