@@ -16,7 +16,7 @@ from typing import Annotated
 
 import torch
 import typer
-from training import matrix_limit
+from training import PASSES, matrix_limit
 
 from typoblind.cli.options import Overrides
 from typoblind.config.settings import Resources
@@ -51,12 +51,9 @@ def main(sweep: Path, data: Annotated[Path, typer.Option()], overrides: Override
         runs = sorted(map(record.result, record.recorded()), key=lambda run: run.started)
         ends = [run.started + run.training_seconds + run.evaluation_seconds for run in runs]
         gaps = [f"{after.started - end:.1f}" for end, after in zip(ends, runs[1:], strict=False)]
-        print(
-            f"typoblind: {ours:.0f} s, of which {sum(run.training_seconds for run in runs):.0f} training and ", end=""
-        )
-        print(
-            f"{sum(run.evaluation_seconds for run in runs):.0f} evaluating. First run at {runs[0].started - began:.0f} s."
-        )
+        training, evaluation = (sum(getattr(run, f"{kind}_seconds") for run in runs) for kind in PASSES)
+        print(f"typoblind: {ours:.0f} s, of which {training:.0f} training and {evaluation:.0f} evaluating")
+        print(f"First step after {runs[0].started - began:.0f} s")
         print(f"Seconds between runs, with building their models: {' '.join(gaps)}")
         for name, again in {"again": command, "status": ["-m", "typoblind", "status", record.folder]}.items():
             print(f"{name}: {_timed(again, log)[1]:.1f} s")
