@@ -94,7 +94,7 @@ class Machine:
         self.boot()
 
     def boot(self):
-        link = f"v{self.number}x{time.monotonic_ns() % 10**6}"
+        self._link = link = f"v{self.number}x{time.monotonic_ns() % 10**6}"
         script = f"""
             mount --bind {self.folder} /tmp; mount --bind /tmp/passwd /etc/passwd
             for hidden in {ROOT}/typoblind /run /dev/shm; do mount -t tmpfs none $hidden; done; mkdir /run/sshd
@@ -113,8 +113,11 @@ class Machine:
         until(lambda: listens(self.ip, 22), 20)
 
     def pull_plug(self):
-        self._process.kill()
-        self._process.wait()
+        """The cable goes first, so that no peer is told."""
+        if self._process.poll() is None:
+            shell(f"ip link delete {self._link}")
+            psutil.Process(self._process.pid).children()[0].kill()
+            self._process.wait()
 
     def processes(self, text):
         return named(text, psutil.Process(self._process.pid).children(recursive=True)[1:])

@@ -65,8 +65,8 @@ def dose_figure(tests: pd.DataFrame) -> Figure | None:
 
 def ranking_figure(tests: pd.DataFrame, features: Mapping[str, Sequence[str]]) -> Figure | None:
     """From one part's tests against the baseline: a panel for each mode and λ, with the largest drop on top."""
-    parts = tests["condition"].str.partition(":") if len(tests) else {0: [], 2: []}
-    tests = tests.assign(mode=parts[0], feature=parts[2]).dropna(subset="difference")
+    modes, names = ([condition.partition(":")[part] for condition in tests["condition"]] for part in (0, 2))
+    tests = tests.assign(mode=modes, feature=names).dropna(subset="difference")
     kinds = list(tests[tests["feature"].isin(list(features))].groupby(["mode", "lambda"], dropna=False, sort=False))
     if not kinds:
         return None

@@ -18,7 +18,7 @@ class Target:
     def __init__(self, cluster: Path | None, address: str | None) -> None:
         if cluster and address:
             raise UserError("give --cluster or --address, not both")
-        self.cluster, self._address = cluster and Cluster(cluster), address
+        self.cluster, self._address = Cluster(cluster) if cluster else None, address
 
     def location(self, results: str | None) -> str:
         if self.cluster and not (results and (is_bucket(results) or results.startswith("/"))):

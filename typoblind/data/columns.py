@@ -44,7 +44,7 @@ def is_header(cells: Sequence[str], task: Task) -> bool:
 
 def _text_roles(task: Task) -> list[tuple[str, ...]]:
     """A file to be labelled may have the names of the model's corpus, or the usual ones."""
-    usual = [_FIRST, _SECOND] if task.pairs else [_WORDS]
+    usual: list[tuple[str, ...]] = [_FIRST, _SECOND] if task.pairs else [_WORDS]
     return usual if numbered(task) else [(*own, *names) for own, names in zip(_roles(task), usual, strict=False)]
 
 

@@ -71,8 +71,9 @@ class Network(nn.Module):
         torch.manual_seed(stream(design.seed, "head"))
         self.head = nn.Linear(widths[-1], labels)
         torch.manual_seed(stream(design.seed, "typology"))
-        self.typology = design.headed and TypologyHeads(design.headed, widths[0], mlp=design.adversary.head == "mlp")
-        self.eraser = design.erased and Eraser(design.erased, widths[0])
+        mlp = design.adversary.head == "mlp"
+        self.typology = TypologyHeads(design.headed, widths[0], mlp=mlp) if design.headed else None
+        self.eraser = Eraser(design.erased, widths[0]) if design.erased else None
 
     def load_kept(self, kept: dict[str, Tensor]) -> None:
         """Whichever rows of the embeddings they had as parameters."""
