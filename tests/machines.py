@@ -146,13 +146,16 @@ def autoscaling(laptop, workers):
         "head_node_type": "ray.head.default",
         "idle_timeout_minutes": 0.2,
         "upscaling_speed": 100,
-        "auth": {},
+        **{key: {} for key in ("auth", "docker", "file_mounts")},
     }
     config["provider"] |= dict.fromkeys(["disable_node_updaters", "disable_launch_config_check"], True)
+    for key in ("cluster_synced_files", "initialization_commands", "setup_commands"):
+        config[key] = []
+    for node in ("head", "worker"):
+        config |= {f"{node}_setup_commands": [], f"{node}_start_ray_commands": []}
     (file := laptop.folder / "fake.yaml").write_text(json.dumps(config))
     laptop.run("ray", "get-auth-token", "--generate")
     fake = ["RAY_FAKE_CLUSTER=1", "AUTOSCALER_UPDATE_INTERVAL_S=1", "RAY_worker_niceness=0", "RAY_AUTH_MODE=token"]
-    fake += [f"{name}={head_id}" for name in ("RAY_CLOUD_INSTANCE_ID", "RAY_OVERRIDE_NODE_ID_FOR_TESTING")]
     start = ["ray", "start", "--head", "--num-cpus=0", "--disable-usage-stats", f"--autoscaling-config={file}"]
     try:
         with laptop.start("env", *fake, *start, stdout=subprocess.DEVNULL) as process:

@@ -21,7 +21,7 @@ _KIND = {"mlflow.experimentKind": "custom_model_development"}  # or the UI opens
 
 
 def open_experiment(out: Path, name: str) -> tuple[MlflowClient, str]:
-    logging.getLogger("mlflow").setLevel(logging.ERROR)
+    logging.getLogger("mlflow").setLevel(logging.CRITICAL)  # it logs, with a traceback, the errors that it raises
     # The defaults wait for minutes on a server that is down, and the record can fill it in later.
     os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "1")
     os.environ.setdefault("MLFLOW_HTTP_REQUEST_TIMEOUT", "20")
