@@ -26,12 +26,15 @@ def measure(laptop: Laptop, address: str, encoder: Path, runs: int) -> None:
     settings = settings_for(encoder, name=f"n{runs}", conditions=["baseline", "blind:syntax"], seeds=runs // 2)
     (file := laptop.folder / "sweep.yaml").write_text(json.dumps(settings))
     record, drivers = Record.under(laptop.folder / "results", f"n{runs}"), {}
-    began = time.monotonic()
+    memory, began = {}, time.monotonic()
     with laptop.start(*command("submit", file, "--address", address, "--out", record.folder.parent)) as process:
         while process.poll() is None:
             for driver in (*named("typoblind receive"), *named("typoblind.sweep.tuner")):
                 with suppress(psutil.Error):
                     drivers[driver.pid] = sum(driver.cpu_times()[:2])
+            with suppress(psutil.Error, ValueError):
+                largest = max(worker.memory_info().rss >> 20 for worker in named("ray::RayTrainWorker"))
+                memory[min(4 * len(record.recorded()) // runs, 3)] = largest
             time.sleep(1)
         assert process.returncode == 0, process.stdout.read()
     results = sorted(map(record.result, record.recorded()), key=lambda result: result.started)
@@ -43,7 +46,8 @@ def measure(laptop: Laptop, address: str, encoder: Path, runs: int) -> None:
         f"{len(results)} runs in {time.monotonic() - began:.0f} s: {busy:.1f} of {SLOTS} slots in a run on average, ",
         end="",
     )
-    print(f"{sum(drivers.values()) / runs:.2f} s of the driver's processor time a run", flush=True)
+    print(f"{sum(drivers.values()) / runs:.2f} s of the driver's processor time a run")
+    print(f"The largest worker after each quarter of the runs: {list(memory.values())} MB", flush=True)
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ import signal
 import time
 from collections import Counter
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 from machines import Machine, listens, shell, until
@@ -199,14 +200,15 @@ def test_faults_at_random_moments_change_nothing(lab, calm):
         assert (ours.scores, ours.alpha, record.curves(run)) == (theirs.scores, theirs.alpha, calm.curves(run))
 
 
-def test_results_on_the_heads_disk_are_read_through_it(lab, calm):
+def test_results_on_the_heads_disk_are_read_through_it_and_must_be_shared_to_train(lab):
     config = json.loads(lab.file.read_text())
     config["provider"]["typoblind_results"] = "/tmp/shared results"
     (file := lab.file.with_name("disk.yaml")).write_text(json.dumps(config))
     shutil.copytree(ROOT / "tests/results/format-1", lab.head.folder / "shared results/old")
     assert "runs finished" in lab.laptop.typoblind("status", "old", "--cluster", file)
     report = lab.laptop.typoblind("report", "--cluster", file).split("Report: ")[1].strip()
-    assert os.path.getsize(report) > 10_000  # noqa: PTH202
+    assert Path(report).stat().st_size > 10_000
+    assert "a worker does not see" in lab.laptop.typoblind("submit", lab.sweep("apart"), "--cluster", file, status=1)
 
 
 def test_after_ray_down_the_bucket_still_answers(lab, calm):

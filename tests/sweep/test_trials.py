@@ -14,6 +14,7 @@ from typoblind.sweep.trials import TRIAL_SECONDS, Allocation, allocate, deal
         ({"trials": 9}, [{"CPU": 2}], (1, 1, False, 2)),
         ({}, [{"CPU": 32}], (1, 8, False, 4)),
         ({"workers": 2}, [{"CPU": 4}, {"CPU": 16, "GPU": 4}], (2, 1, True, 2)),
+        ({"trials_per_gpu": 3}, [{"CPU": 4, "GPU": 1}], (1, 1, 0.3333, 3)),
         ({"gpu": False}, [{"CPU": 4, "GPU": 1}], (1, 4, False, 1)),
     ],
 )

@@ -17,7 +17,7 @@ def compare_variants(cells: Cells, parts: Parts) -> pd.DataFrame:
     for task in dict.fromkeys(task for task, _ in parts):
         first, *others = (variant for name, variant in parts if name == task)
         own = (cell for cell in cells if cell.task == task and cell.variant in others)
-        twins = [(cell, twin) for cell in own if (twin := _twin(cell, first, cells))]
+        twins = [(cell, twin) for cell in own if (twin := _twin(cell, first, cells)) and not _same(cell, twin, cells)]
         values = [(_values(cell, cells), _values(twin, cells)) for cell, twin in twins]
         shared = [pd.DataFrame({"ours": ours, "theirs": theirs}, dtype=float).dropna() for ours, theirs in values]
         tests = [paired_test(both["ours"] - both["theirs"], expects_gain=None) for both in shared]
@@ -50,6 +50,12 @@ def _twin(cell: Cell, variant: str, cells: Cells) -> Cell | None:
     return (
         twin._replace(strength=min(theirs - ours, key=str)) if len(ours - theirs) == len(theirs - ours) == 1 else None
     )
+
+
+def _same(cell: Cell, twin: Cell, cells: Cells) -> bool:
+    """Variants that share their runs leave nothing to test."""
+    ours, theirs = finished(cells[cell]), finished(cells[twin])
+    return any(run.id == theirs[seed].id for seed, run in ours.items() if seed in theirs)
 
 
 def _values(cell: Cell, cells: Cells) -> dict[int, float]:

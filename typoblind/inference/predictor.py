@@ -4,6 +4,7 @@ import dataclasses
 import itertools
 import os
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TextIO
 
@@ -51,7 +52,10 @@ class Predictor:
         lines = annotate(Path(source), task, lambda sentences: self._stream(sentences, language))
         if not isinstance(target, str | os.PathLike):
             return target.writelines(lines)
-        with Disk(Path(target)).drafted() as draft, draft.open("w", encoding="utf-8", newline="") as file:
+        path = Path(target)
+        is_device = path.exists() and not path.is_file()  # which a draft must not replace
+        drafted = nullcontext(path) if is_device else Disk(path.resolve()).drafted()
+        with drafted as draft, draft.open("w", encoding="utf-8", newline="") as file:
             return file.writelines(lines)
 
     def _stream(self, sentences: Iterable[Sequence[str]], language: str) -> Iterator[list[str]]:

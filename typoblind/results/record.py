@@ -72,10 +72,9 @@ class Record:
         """Holds the record for one `typoblind run`, with an empty work folder."""
         self._check_owned()
         with self.lock(), locks.lease(self.root, self.folder) if self.in_bucket else nullcontext():
-            for stale in (self.work.place, self.root / "failures"):
-                stale.delete()
+            (self.root / "failures").delete()
             self._drop_spent_checkpoints()
-            (self.work.place / "claimed").write(b"claimed")
+            self.work.claim()
             try:
                 yield
             finally:
@@ -96,7 +95,7 @@ class Record:
     def is_running(self) -> bool:
         if self.in_bucket:
             return locks.is_leased(self.root)
-        return self.work.place.exists() and locks.is_locked(self.folder)
+        return self.work.is_claimed() and locks.is_locked(self.folder)
 
     def manifest(self) -> Manifest:
         """The same object for as long as the file stays the same."""

@@ -9,6 +9,13 @@ class Work:
     def __init__(self, place: Place) -> None:
         self.place = place
 
+    def claim(self) -> None:
+        self.place.delete()
+        (self.place / "claimed").write(b"claimed")
+
+    def is_claimed(self) -> bool:
+        return (self.place / "claimed").exists()
+
     def corpus(self, fingerprint: str) -> Place:
         return self.place / "corpora" / f"{fingerprint}.safetensors"
 

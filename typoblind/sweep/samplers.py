@@ -40,7 +40,7 @@ class Bisection(optuna.samplers.RandomSampler):
 
 
 def _distribution(name: str, low: float, high: float) -> BaseDistribution:
-    if isinstance(getattr(Training(), name, None), int):
+    if name == "steps" or isinstance(getattr(Training(), name, None), int):
         return IntDistribution(int(low), int(high), log=True)
     return FloatDistribution(low, high, log=low > 0)
 
