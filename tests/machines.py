@@ -116,8 +116,10 @@ class Machine:
         """The cable goes first, so that no peer is told."""
         if self._process.poll() is None:
             shell(f"ip link delete {self._link}")
-            psutil.Process(self._process.pid).children()[0].kill()
+            (first,) = psutil.Process(self._process.pid).children()
+            self._process.kill()
             self._process.wait()
+            until(lambda: not first.is_running() or first.status() == psutil.STATUS_ZOMBIE, 30)
 
     def processes(self, text):
         return named(text, psutil.Process(self._process.pid).children(recursive=True)[1:])

@@ -62,7 +62,7 @@ def test_what_the_cluster_can_never_meet_is_an_error(laptop, submit):
 
 def test_two_sweeps_share_the_cluster_and_a_budget_stops_one(laptop, submit):
     endless = {"conditions": "baseline", "training": {"epochs": 10**5}}
-    budget = submit("budget", **endless, resources={"workers": 2, "gpu_hours": 0.005})
+    budget = submit("budget", **endless, resources={"workers": 2, "gpu_hours": 0.02})
     with (
         laptop.start(*command(*budget)) as first,
         laptop.start(*command(*submit("other", resources={"workers": 2}))) as second,
@@ -71,8 +71,8 @@ def test_two_sweeps_share_the_cluster_and_a_budget_stops_one(laptop, submit):
     assert (first.returncode, second.returncode) == (3, 0), said
     record = Record.under(laptop.folder / "results", "budget")
     assert (record.checkpoint(record.manifest().entries[0].id).exists(), record.failed()) == (True, set())
-    spent = re.search(r"Spent: (\S+) of 0.005 GPU-hours", laptop.typoblind("status", record.folder))
-    assert 0.005 <= float(spent[1]) < 0.02
+    spent = re.search(r"Spent: (\S+) of 0.02 GPU-hours", laptop.typoblind("status", record.folder))
+    assert 0.02 <= float(spent[1]) < 0.04
     hours = record.spending.hours()
     laptop.typoblind(*budget, status=3)
     assert record.spending.hours() == hours
