@@ -53,23 +53,25 @@ class Head:
         except OSError as error:
             raise HeadDownError(f"no Ray answers at {self._address} ({type(error).__name__}); is it up?") from None
 
-    def _start(self, command: str, folder: str, record: str = "") -> str:
+    def _start(self, command: str, files: dict[str, object], record: str = "") -> str:
         environment = {"RAY_JOB_STOP_WAIT_TIME_S": "60"}
         with self._asking():
             return str(
                 self._client.submit_job(
                     entrypoint=command,
-                    runtime_env={"working_dir": folder, "env_vars": environment},
+                    runtime_env={**files, "env_vars": environment},
                     metadata={_RECORD: record},
                 )
             )
 
     def start(self, arguments: Sequence[str], record: str = "") -> str:
         """Returns the job's id."""
+        package = Path(__file__).parents[2]
         with tempfile.TemporaryDirectory() as folder:  # apart from any .gitignore, which Ray would obey
-            package, caches = Path(__file__).parents[2], shutil.ignore_patterns("__pycache__")
-            shutil.copytree(package, Path(folder) / package.name, ignore=caches)
-            return self._start(shlex.join(["exec", "python", "-um", package.name, *arguments]), folder, record)
+            copy = shutil.copytree(package, Path(folder) / package.name, ignore=shutil.ignore_patterns("__pycache__"))
+            # Not as the working directory: each node unpacks that anew, under the feet of any that share its disk.
+            command = shlex.join(["exec", "python", "-Pum", package.name, *arguments])
+            return self._start(command, {"py_modules": [str(copy)]}, record)
 
     def submit(self, order: "Order", out: str) -> str:
         """The order goes to the head in parts, each a small job of its own."""
@@ -79,7 +81,8 @@ class Head:
             with archive.open("rb") as file:
                 while part := file.read(PART_BYTES):
                     (Path(folder) / "part").write_bytes(part)
-                    job, said = self._start(f"mkdir -p {inbox} && cat part >> {inbox}/{archive.name}", folder), [""]
+                    command, said = f"mkdir -p {inbox} && cat part >> {inbox}/{archive.name}", [""]
+                    job = self._start(command, {"working_dir": folder})
                     if self.follow(job, said.append):
                         raise UserError(f"the sweep's data did not reach the head: {said[-1]}")
         return self.start(["receive", f"{inbox}/{archive.name}", f"--out={out}"], f"{out}/{order.manifest.name}")
