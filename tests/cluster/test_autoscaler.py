@@ -36,8 +36,7 @@ def test_fifty_runs_get_workers_leave_only_their_stages_and_do_not_grow(laptop, 
     changes = {"tasks": "xnli", "languages": ["en", "es", "tr"], "seeds": 2, "conditions": "blind:syntax"}
     changes |= {"lambda": list(range(1, 26)), "data": {"dir": str(write_xnli(laptop.folder / "data"))}}
     record, memory = Record.under(laptop.folder / "results", "fifty"), defaultdict(list)
-    # Under bf16, kernels for new batch shapes fill a bounded cache, which would look like growth here.
-    resources = {"checkpoint_minutes": 0, "precision": "fp32"}
+    resources = {"checkpoint_minutes": 0}
     assert workers() == 0
     with laptop.start(*command(*submit("fifty", **changes, resources=resources))) as process:
         while process.poll() is None:

@@ -22,6 +22,9 @@ ALLOCATOR = {
     "MALLOC_ARENA_MAX": "1",
     # Huge pages, where the kernel gives them on request: fewer page faults and shorter address look-ups.
     "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",
+    # Each batch has a shape of its own. Kernels kept for old shapes pin the heap's holes, and it grows at every step.
+    "ONEDNN_PRIMITIVE_CACHE_CAPACITY": "32",
+    "LRU_CACHE_CAPACITY": "32",
 }
 """The environment that a training process should start with."""
 
