@@ -22,8 +22,9 @@ install() {
 # Workers without GPUs talk through gloo, which would otherwise take the host name's address: often loopback.
 start() {
   ulimit -n "$(ulimit -Hn)"
-  GLOO_SOCKET_IFNAME=$(ip -o route get "${RAY_HEAD_IP:-192.0.2.1}" | sed -E 's/.* dev ([^ ]+).*/\1/')
-  export GLOO_SOCKET_IFNAME
+  if route=$(ip -o route get "${RAY_HEAD_IP:-192.0.2.1}"); then  # a look-up, which sends nothing
+    export GLOO_SOCKET_IFNAME=${GLOO_SOCKET_IFNAME:-$(sed -E 's/.* dev ([^ ]+).*/\1/' <<<"$route")}
+  fi
   ray stop --force
   ray start "$@"
 }
