@@ -31,7 +31,7 @@ lint: .venv/installed-dev
 	$(BIN)/lint-imports
 
 benchmark: .venv/installed-dev
-	$(BIN)/python benchmarks/training.py --sentences 16 --data $(or $(DATA),$(error name the data: make benchmark DATA=DIR))
+	$(BIN)/python benchmarks/training.py --sentences 16 --test-sentences 60 --data $(or $(DATA),$(error name the data: make benchmark DATA=DIR))
 
 # Needs root. The namespaces hold only what the tests start, and end it with them.
 test-cluster: .venv/installed-dev

@@ -1,4 +1,4 @@
-# Ten languages from Universal Dependencies: 11 minutes on two cores with bf16, and longer without.
+# Ten languages from Universal Dependencies: about ten minutes on two cores with bf16, and longer without.
 name: quick
 tasks: [pos]
 languages: [en, es, ru, fi, tr, hi, ja, he, id, eu]
