@@ -45,7 +45,7 @@ class Lab:
         (folder / ".gitignore").write_text("*")
 
     def sweep(self, name, **changes):
-        values = {"name": name, "seeds": 2, "data": {"dir": str(self._data)}, "training": {"epochs": 40}}
+        values = {"name": name, "seeds": 2, "data": {"dir": str(self._data)}, "training": {"epochs": 70}}
         values["resources"] = {"workers": 2, "precision": "fp32", "checkpoint_minutes": 0.02}
         (path := self.laptop.folder / f"{name}.yaml").write_text(
             json.dumps(settings_for(self.encoder, **values | changes))
