@@ -95,7 +95,7 @@ def contest(name: str, run: Run, corpus: Corpus, hardware: Hardware, warm_up: in
         network = build_network(run, corpus, examples, hardware, Record("."))
         train(network, examples, run, hardware, report)
         turns.did("between", 0, last=True)
-        with network.halved():
+        with network.evaluating():
             for test in tests:
                 predict(network, test, hardware)
                 turns.did("evaluation", len(test.pieces), last=test is tests[-1])

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 from safetensors.torch import load_file, save_file
-from support import DEVICES, network_for
+from support import CPU, DEVICES, network_for
 from torch.nn.utils.rnn import pad_sequence
 from transformers import AutoModel
 
@@ -13,6 +13,7 @@ from typoblind.data.batches import pack
 from typoblind.model import encoder as encoder_module
 from typoblind.model.dropout import dropout
 from typoblind.model.encoder import Encoder, Pretrained
+from typoblind.training.hardware import has_bf16
 
 
 def padded_states(model, examples):
@@ -118,3 +119,17 @@ def test_an_encoder_with_missing_weights_is_refused(bert, tmp_path):
     save_file(weights, tmp_path / "model.safetensors", {"format": "pt"})
     with pytest.raises(UserError, match=r"lack encoder\.layer\.1\.output\.dense\.weight"):
         Pretrained.load(tmp_path)
+
+
+@pytest.mark.skipif(not has_bf16(torch.device("cpu")), reason="needs a processor with bf16 instructions")
+def test_laid_out_matrices_give_the_same_output_and_follow_the_weights(bert):
+    network, examples, _ = network_for(bert, "baseline", dataclasses.replace(CPU, bf16=True))
+    batch, outputs = pack(examples, torch.device("cpu")), []
+    for _ in range(2):
+        with network.train().evaluating():
+            assert len(network.encoder.laid_out) == 4 * len(network.encoder.layers)
+            outputs.append(network.read(batch)[0])
+        assert network.training and not network.encoder.laid_out
+        torch.testing.assert_close(outputs[-1], network.eval().read(batch)[0], atol=0.03, rtol=0)
+        network.encoder.layers[0].up.weight.data *= -1
+    assert (outputs[0] - outputs[1]).abs().max() > 0.3

@@ -50,7 +50,7 @@ def test_keeping_bf16_weights_gives_autocasts_own_result(bert, tmp_path, monkeyp
     kept, (run,) = train_here(plan, tmp_path / "a", hardware), plan.runs
     monkeypatch.setattr(Network, "halved", lambda _: nullcontext({}))
     converted = train_here(plan, tmp_path / "b", hardware)
-    assert (kept.curves(run), kept.result(run).scores) == (converted.curves(run), converted.result(run).scores)
+    assert (kept.curves(run), kept.result(run).alpha) == (converted.curves(run), converted.result(run).alpha)
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")

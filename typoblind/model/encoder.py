@@ -13,6 +13,7 @@ from typoblind.config.batch import Batch
 from typoblind.config.errors import UserError
 from typoblind.model.dropout import dropout
 from typoblind.model.files import read_shape
+from typoblind.model.products import LaidOut, product
 
 Rates = tuple[float, float]
 """Of dropout, in the layers and in attention."""
@@ -115,15 +116,20 @@ class Layer(nn.Module):
         for ours, theirs in _PARTS.items():
             target.get_submodule(theirs).load_state_dict(self.get_submodule(ours).state_dict())
 
-    def forward(self, x_PD: Tensor, sources_RS: Tensor, slots_P: Tensor, mask: Tensor, rates: Rates) -> Tensor:
+    def forward(
+        self, x_PD: Tensor, sources_RS: Tensor, slots_P: Tensor, mask: Tensor, rates: Rates, laid_out: LaidOut
+    ) -> Tensor:
+        def times(linear: nn.Linear, x: Tensor, *, gelu: bool = False) -> Tensor:
+            return product(x, linear.weight, linear.bias, laid_out, gelu=gelu)
+
         (rows, slots), (rate, attention_rate) = sources_RS.shape, rates
-        qkv = functional.linear(x_PD, self.qkv_weight, self.qkv_bias)
+        qkv = product(x_PD, self.qkv_weight, self.qkv_bias, laid_out)
         qkv = functional.embedding(sources_RS, qkv).view(rows, slots, 3, self.heads, -1)
         query, key, value = (part.transpose(1, 2) for part in qkv.unbind(2))
         context = _attend(query, key, value, mask, attention_rate).transpose(1, 2).reshape(rows * slots, -1)
         context_PD = functional.embedding(slots_P, context)
-        x_PD = self.attended_norm(x_PD + dropout(self.attended(context_PD), rate))
-        output_PD: Tensor = self.down_norm(x_PD + dropout(self.down(functional.gelu(self.up(x_PD))), rate))
+        x_PD = self.attended_norm(x_PD + dropout(times(self.attended, context_PD), rate))
+        output_PD: Tensor = self.down_norm(x_PD + dropout(times(self.down, times(self.up, x_PD, gelu=True)), rate))
         return output_PD
 
 
@@ -147,6 +153,7 @@ class Encoder(nn.Module):
         self.layers = nn.ModuleList(
             Layer(layer, config.num_attention_heads) for layer in pretrained.model.encoder.layer
         )
+        self.laid_out: LaidOut = {}
         self._in_training = _through
 
     def freeze(self, layers: int | None) -> None:
@@ -173,13 +180,19 @@ class Encoder(nn.Module):
         rates = (self.rate, self.attention_rate) if self.training else (0.0, 0.0)
         x_PD = dropout(self.embeddings(batch), rates[0])
         through = self._in_training if self.training else _through
-        return through(self.layers, x_PD, batch.sources_RS, batch.slots_P, batch.owners_RS, rates)
+        return through(self.layers, x_PD, batch.sources_RS, batch.slots_P, batch.owners_RS, rates, self.laid_out)
 
 
 def _through(
-    layers: nn.ModuleList, x_PD: Tensor, sources_RS: Tensor, slots_P: Tensor, owners_RS: Tensor, rates: Rates
+    layers: nn.ModuleList,
+    x_PD: Tensor,
+    sources_RS: Tensor,
+    slots_P: Tensor,
+    owners_RS: Tensor,
+    rates: Rates,
+    laid_out: LaidOut,
 ) -> Tensor:
     mask = torch.where(owners_RS[:, None, :, None] == owners_RS[:, None, None, :], 0.0, -torch.inf)
     for layer in layers:
-        x_PD = layer(x_PD, sources_RS, slots_P, mask, rates)
+        x_PD = layer(x_PD, sources_RS, slots_P, mask, rates, laid_out)
     return x_PD

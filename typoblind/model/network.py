@@ -16,6 +16,7 @@ from typoblind.config.settings import Adversary, Model
 from typoblind.model.dropout import dropout
 from typoblind.model.encoder import Encoder, Pretrained
 from typoblind.model.eraser import Eraser
+from typoblind.model.products import lay_out
 from typoblind.model.sluice import Sluice
 from typoblind.model.typology import ScaleGradient, TypologyHeads
 
@@ -103,6 +104,17 @@ class Network(nn.Module):
         finally:
             for matrix in matrices:
                 matrix.grad, matrix.data = None, exact[matrix]
+
+    @contextmanager
+    def evaluating(self) -> Iterator[None]:
+        """No dropout and no gradients. The weights are converted once, however many of these are nested."""
+        training, laid_out = self.training, self.encoder.laid_out
+        with torch.no_grad(), self.halved():
+            self.eval().encoder.laid_out = laid_out or lay_out(self.encoder.layers.parameters())
+            try:
+                yield
+            finally:
+                self.train(training).encoder.laid_out = laid_out
 
     def read(self, batch: Batch, lenders_L: Tensor | None = None) -> tuple[Tensor, Tensor]:
         """The encoder's output for each piece, less what is erased, and the logits of each target."""

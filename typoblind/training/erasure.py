@@ -19,10 +19,9 @@ def refit(network: Network, corpus: Corpus, size: int, seed: int, hardware: Hard
     """On `size` sentences a language of the training split. Their labels are not used."""
     if network.eraser is None:
         return
-    examples, was_training = corpus.sample(size, seed), network.training
+    examples = corpus.sample(size, seed)
     network.eraser.clear()
     vectors = predict(network, examples, hardware).vectors
     if np.isfinite(vectors).all():  # otherwise the run has diverged, and its next loss will say so
         languages = examples.languages[starts_of(examples.windows)]
         network.eraser.fit(*(torch.from_numpy(array).to(hardware.device) for array in (vectors, languages)))
-    network.train(was_training)

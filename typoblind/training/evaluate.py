@@ -17,7 +17,7 @@ from typoblind.training.hardware import Hardware
 from typoblind.training.scores import score
 
 VECTORS_PER_LANGUAGE = 100
-_BATCH_PIECES = {"cpu": 1024, "cuda": 16384}
+_BATCH_PIECES = {"cpu": 2048, "cuda": 16384}
 
 
 @dataclass(frozen=True)
@@ -27,13 +27,11 @@ class Output:
     """For each example's first window, the encoder's first vector and the mean of its words' vectors."""
 
 
-@torch.no_grad()
 def predict(network: Network, examples: Examples, hardware: Hardware, lenders: Sequence[float] | None = None) -> Output:
     """Workers take turns at whole batches, so the result does not depend on their number."""
-    network.eval()
     parts, lenders_L = [], torch.tensor(lenders, device=hardware.device) if lenders else None
     pieces = max(_BATCH_PIECES[hardware.device.type] // hardware.accumulate, 1)
-    with network.halved():
+    with network.evaluating():
         for indices in by_length(examples, pieces)[hardware.rank :: hardware.workers]:
             part = examples.take(indices)
             batch = pack(part, hardware.device)
