@@ -95,6 +95,6 @@ def test_ui_serves_the_sweep_on_loopback_and_stops_whole(tmp_path):
     assert all(not p.is_running() or p.status() == psutil.STATUS_ZOMBIE for p in servers)
 
 
-@pytest.mark.parametrize("path", sorted(ROOT.glob("sweeps/*.yaml")), ids=lambda path: path.name)
+@pytest.mark.parametrize("path", sorted(ROOT.glob("sweeps/**/*.yaml")), ids=lambda path: path.name)
 def test_shipped_sweeps_are_valid(path):
     assert load_sweep(path)[""].name == path.stem

@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from typoblind.cli import models, records, sweeps
+from typoblind.cli import init, models, records, sweeps
 from typoblind.config.errors import UserError
 
 app = typer.Typer(
@@ -15,7 +15,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for _command in (sweeps.plan, sweeps.fetch, sweeps.run, sweeps.tune, sweeps.submit):
+for _command in (init.init, sweeps.plan, sweeps.fetch, sweeps.run, sweeps.tune, sweeps.submit):
     app.command(rich_help_panel="Sweeps")(_command)
 for _reader in (records.status, records.logs, records.stop, records.report, records.ui):
     app.command(rich_help_panel="Results")(_reader)
