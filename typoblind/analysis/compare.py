@@ -34,6 +34,7 @@ class Cell(NamedTuple):
         return Condition.parse(self.condition)
 
 
+Row = Mapping[Any, Any]
 Runs = Mapping[int, Result | None]
 Cells = dict[Cell, dict[int, Result | None]]
 Parts = Mapping[tuple[str, str], Part]
@@ -55,8 +56,8 @@ def frame(rows: Iterable[Iterable[object]], columns: list[str]) -> pd.DataFrame:
     return pd.DataFrame(map(list, rows), columns=[*CELL_COLUMNS, *columns]).astype({"lambda": float})
 
 
-def rows_by_cell(table: pd.DataFrame) -> dict[Cell, list[Mapping[Any, Any]]]:
-    rows: dict[Cell, list[Mapping[Any, Any]]] = defaultdict(list)
+def rows_by_cell(table: pd.DataFrame) -> dict[Cell, list[Row]]:
+    rows: dict[Cell, list[Row]] = defaultdict(list)
     for row in table.to_dict("records"):
         strength = None if pd.isna(row["lambda"]) else row["lambda"]
         rows[Cell(row["task"], row["variant"], row["condition"], strength)].append(row)

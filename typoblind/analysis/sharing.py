@@ -11,26 +11,15 @@ from numpy.typing import NDArray
 
 from typoblind.analysis.compare import Cell, Cells, Parts, finished, frame
 from typoblind.analysis.significance import holm, paired_test
+from typoblind.config.conditions import BASELINE
 from typoblind.config.runs import OWN_SHARE
 from typoblind.results.schema import Part, Similarity
 
 PERMUTATIONS = 9999
 LEAST_LANGUAGES = 4
 Array = NDArray[Any]
-_COLUMNS = [
-    *(
-        "similarity",
-        "languages",
-        "seeds",
-        "r",
-        "p",
-        "seed_agreement",
-        "r_centred",
-        "r_with_diagonal",
-        "r_untrained_with_diagonal",
-    ),
-    *("difference", "ci_low", "ci_high", "p_paired", "p_holm", "codes", "note"),
-]
+_COLUMNS = ["similarity", "languages", "seeds", "r", "p", "seed_agreement", "r_centred", "r_with_diagonal"]
+_COLUMNS += ["r_untrained_with_diagonal", "difference", "ci_low", "ci_high", "p_paired", "p_holm", "codes", "note"]
 
 
 def _unit(values: Array) -> Array:
@@ -100,8 +89,8 @@ def sharing(cells: Cells, parts: Parts) -> pd.DataFrame:
             rows += _against(name, similarity, part, own)
     table = frame(([*cell, *(row.get(column, math.nan) for column in _COLUMNS)] for cell, row in rows), _COLUMNS)
     table["p_holm"] = math.nan
-    compared = table[table["condition"] != "baseline"].groupby(["task", "variant", "similarity"])["p_paired"]
-    table.loc[table["condition"] != "baseline", "p_holm"] = compared.transform(holm).astype(float)
+    compared = table[table["condition"] != BASELINE].groupby(["task", "variant", "similarity"])["p_paired"]
+    table.loc[table["condition"] != BASELINE, "p_holm"] = compared.transform(holm).astype(float)
     return table
 
 

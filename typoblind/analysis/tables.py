@@ -2,11 +2,9 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Mapping
-from typing import Any
 
 from typoblind.analysis import paper
-from typoblind.analysis.compare import Cell, cell_of, of_part, rows_by_cell
+from typoblind.analysis.compare import Cell, Row, cell_of, of_part, rows_by_cell
 from typoblind.analysis.formats import Shown
 from typoblind.analysis.results import Results
 from typoblind.analysis.significance import POWER
@@ -14,7 +12,6 @@ from typoblind.analysis.verdicts import probe_means
 from typoblind.config.conditions import BASELINE, IDENTITY
 from typoblind.results.schema import Part, Search, condition_label
 
-Row = Mapping[Any, Any]
 METRICS = {"accuracy": "accuracy", "span_f1": "span F1"}
 SIMILARITIES = {
     "structural": "structural similarity",

@@ -1,19 +1,16 @@
 """One plain sentence for each blinding: was the adversary fooled, is the information gone, did the score drop?"""
 
 import math
-from collections.abc import Mapping
-from typing import Any
 
 import pandas as pd
 
-from typoblind.analysis.compare import Cell, Cells, Parts, finished, frame, rows_by_cell
+from typoblind.analysis.compare import Cell, Cells, Parts, Row, finished, frame, rows_by_cell
 from typoblind.analysis.significance import LEVEL
 from typoblind.config.conditions import BASELINE
 from typoblind.results.schema import Contest
 
 NEAR_MAJORITY = 5.0
 """A probe within so many points of the majority rate has found nothing."""
-Row = Mapping[Any, Any]
 
 
 def probe_means(leakage: pd.DataFrame) -> dict[Cell, list[Row]]:

@@ -60,8 +60,8 @@ def predict(
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="In place of the standard output.")] = None,
 ) -> None:
     """Label a file with an exported model. Nothing else in the file changes."""
-    from typoblind.config.files import check_file
     from typoblind.config.languages import find_code
+    from typoblind.config.reading import check_file
 
     check_file(file)
 

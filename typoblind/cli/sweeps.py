@@ -95,7 +95,7 @@ def submit(
     out = (out or (target.cluster.results if target.cluster else "")).rstrip("/")
     if (cluster or address) and not (is_bucket(out) or out.startswith("/")):
         raise UserError("the results need a bucket, or the whole path of a folder that all nodes share; give --out")
-    place_of(out)
+    place_of(out)  # refuses a malformed bucket before anything is sent
     with target.head():  # before the data is read, which can take minutes
         pass
     order = planned_from(sweep, data, overrides).order

@@ -12,7 +12,7 @@ from ruamel.yaml.error import YAMLError
 
 from typoblind.config.conditions import PAPER_MODES
 from typoblind.config.errors import UserError
-from typoblind.config.files import read_text
+from typoblind.config.reading import read_text
 from typoblind.config.searches import by_mode
 from typoblind.config.section import InnerKeyError
 from typoblind.config.settings import Sweep
@@ -29,7 +29,7 @@ def load_sweep(path: Path, overrides: Sequence[str] = (), data: Path | None = No
     text = read_text(path)
     values = parse_yaml(text, str(path))
     if not isinstance(values, dict):
-        raise UserError(f"{path}:1: not a sweep file; write `key: value` lines, as in sweeps/demo.yaml")
+        raise UserError(f"{path}:1: not a sweep file; write `key: value` lines, as in those of `typoblind init`")
     values.setdefault("name", path.stem)
     overridden = dict(map(_override, overrides))
     if data:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from typoblind.config.errors import UserError
-from typoblind.config.files import SEPARATORS, Start, check_width, find_start, read_lines, read_rows
+from typoblind.config.reading import SEPARATORS, Start, check_width, find_start, read_lines, read_rows
 from typoblind.config.tasks import Task
 from typoblind.data.columns import find_text_columns, names_texts, sentence_column
 from typoblind.data.conllu import conllu_sentences

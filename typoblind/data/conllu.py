@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from typoblind.config.errors import UserError
-from typoblind.config.files import read_lines
+from typoblind.config.reading import read_lines
 from typoblind.data.text import Split
 
 

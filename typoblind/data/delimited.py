@@ -7,8 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from typoblind.config.errors import UserError
-from typoblind.config.files import SEPARATORS, Start, check_width, find_start, read_rows
 from typoblind.config.languages import find_code
+from typoblind.config.reading import SEPARATORS, Start, check_width, find_start, read_rows
 from typoblind.config.tasks import Task
 from typoblind.data.columns import find_columns, is_header, language_column, numbered, sentence_column
 from typoblind.data.text import UNLABELLED, Split

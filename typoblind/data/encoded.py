@@ -71,7 +71,7 @@ def encode_source(
 def _code() -> list[str]:
     """Whatever might change how files are read makes the cache start anew."""
     package = Path(__file__).parent
-    sources = [*sorted(package.glob("*.py")), package.parent / "config/files.py"]
+    sources = [*sorted(package.glob("*.py")), package.parent / "config/reading.py"]
     return [*map(digest, sources), version("tokenizers"), version("transformers")]
 
 

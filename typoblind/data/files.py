@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from typoblind.config.errors import UserError
-from typoblind.config.files import check_file, digest
+from typoblind.config.files import digest
 from typoblind.config.languages import find_code
+from typoblind.config.reading import check_file
 from typoblind.config.tasks import Task
 from typoblind.data.conllu import read_conllu
 from typoblind.data.delimited import read_delimited

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from typoblind.config.errors import UserError
-from typoblind.config.files import check_file, read_lines
 from typoblind.config.languages import find_code
+from typoblind.config.reading import check_file, read_lines
 from typoblind.config.tasks import Task
 from typoblind.data.columns import find_columns
 from typoblind.data.text import Split

@@ -34,57 +34,42 @@ def train(
 
     `refit` is called at even intervals, for the eraser.
     """
-    with network.halved() as exact:
-        steps = run.training.steps_for(len(examples))
-        optimiser = Optimiser(network, exact, run.training, steps)
-        curves, diverged = _take_steps(network, optimiser, examples, run, hardware, report, refit, checkpoint)
-    return curves, diverged or not all(parameter.isfinite().all() for parameter in network.parameters())
-
-
-def _take_steps(
-    network: Network,
-    optimiser: Optimiser,
-    examples: Examples,
-    run: Run,
-    hardware: Hardware,
-    report: Callable[[float, Curves], None],
-    refit: Callable[[], None],
-    checkpoint: Checkpoint | None,
-) -> tuple[Curves, bool]:
     steps = run.training.steps_for(len(examples))
-    model: nn.Module = network.train()
-    if hardware.workers > 1:  # every worker built the same weights, so nothing needs sending
-        model = DistributedDataParallel(network, init_sync=False, broadcast_buffers=False)
-    torch.manual_seed(stream(run.seed, "dropout", hardware.rank))
-
     names = ["loss", "typology_loss", "typology_accuracy", "gradient_scale"] if network.typology else ["loss"]
-    curves = (checkpoint and checkpoint.restore(network, optimiser)) or {name: [] for name in names}
-    unread: list[Tensor] = []
     read_every = min(max(steps // 50, 1), 20)  # reading a loss waits for the device
+    unread: list[Tensor] = []
+    with network.halved() as exact:
+        optimiser = Optimiser(network, exact, run.training, steps)
+        model: nn.Module = network.train()
+        if hardware.workers > 1:  # every worker built the same weights, so nothing needs sending
+            model = DistributedDataParallel(network, init_sync=False, broadcast_buffers=False)
+        torch.manual_seed(stream(run.seed, "dropout", hardware.rank))
+        curves = (checkpoint and checkpoint.restore(network, optimiser)) or {name: [] for name in names}
 
-    first = len(curves["loss"])
-    batches = itertools.islice(shuffled(examples, run.training.batch_size, run.seed), first, steps)
-    for step, share in enumerate(shares(batches, network.languages, hardware), first):
-        if step % math.ceil(steps / REFITS) == 0:
-            refit()
-        scale = gradient_scale(run, step / steps)
-        unread.append(_backward(model, share, scale, hardware))
-        optimiser.step(step)
+        first = len(curves["loss"])
+        batches = itertools.islice(shuffled(examples, run.training.batch_size, run.seed), first, steps)
+        for step, share in enumerate(shares(batches, network.languages, hardware), first):
+            if step % math.ceil(steps / REFITS) == 0:
+                refit()
+            scale = gradient_scale(run, step / steps)
+            unread.append(_backward(model, share, scale, hardware))
+            optimiser.step(step)
 
-        if network.typology:
-            curves["gradient_scale"].append(scale)
-        if len(unread) == read_every or step + 1 == steps:
-            values = hardware.sum(torch.stack(unread)).cpu()
-            unread.clear()
-            values[:, 2] *= 100
-            for name, column in zip(names, values.T.tolist(), strict=False):
-                curves[name] += column
-            report((step + 1) / steps, curves)
-            if not values.isfinite().all():
-                return curves, True
-            if checkpoint:
-                checkpoint.save_if_due(network, optimiser, curves)
-    return curves, False
+            if network.typology:
+                curves["gradient_scale"].append(scale)
+            if len(unread) == read_every or step + 1 == steps:
+                values = hardware.sum(torch.stack(unread)).cpu()
+                unread.clear()
+                values[:, 2] *= 100
+                for name, column in zip(names, values.T.tolist(), strict=False):
+                    curves[name] += column
+                report((step + 1) / steps, curves)
+                if not values.isfinite().all():
+                    return curves, True
+                if checkpoint:
+                    checkpoint.save_if_due(network, optimiser, curves)
+    # A sum is finite only if all its terms are, and takes one pass.
+    return curves, not all(parameter.sum().isfinite() for parameter in network.parameters())
 
 
 def _backward(model: nn.Module, share: Share, scale: float, hardware: Hardware) -> Tensor:

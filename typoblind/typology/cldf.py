@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from typoblind.config.errors import UserError
-from typoblind.config.files import read_table, read_text
 from typoblind.config.languages import spellings
+from typoblind.config.reading import read_table, read_text
 from typoblind.typology.features import FAMILY, GENUS, UNKNOWN, Features
 
 Row = dict[str, str]

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from typoblind.config.errors import UserError
-from typoblind.config.files import read_lines
 from typoblind.config.languages import spellings
+from typoblind.config.reading import read_lines
 
 LEAST_SHARED_FEATURES = 5
 

@@ -4,8 +4,8 @@ import unicodedata
 from pathlib import Path
 
 from typoblind.config.errors import UserError
-from typoblind.config.files import read_table
 from typoblind.config.languages import language_code
+from typoblind.config.reading import read_table
 from typoblind.typology.features import FAMILY, GENUS, UNKNOWN, Features
 
 # `none` is a real value of many features, so it is not among these.

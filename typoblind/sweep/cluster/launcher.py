@@ -11,8 +11,9 @@ from pathlib import Path
 from typing import Any
 
 from typoblind.config.errors import UserError
-from typoblind.config.files import cache_folder, fingerprint, read_text
+from typoblind.config.files import cache_folder, fingerprint
 from typoblind.config.ports import LOOPBACK, answers
+from typoblind.config.reading import read_text
 from typoblind.config.sweepfile import parse_yaml
 
 JOBS_PORT = 8265
@@ -33,7 +34,7 @@ class Cluster:
         try:
             self.results = str(self._config["provider"][_RESULTS]).rstrip("/")
         except (KeyError, TypeError):
-            raise UserError(f"{path}: no {_RESULTS} under `provider`; start from typoblind's cluster.yaml") from None
+            raise UserError(f"{path}: no {_RESULTS} under `provider`; start from `typoblind init`") from None
         if "CHANGE-ME" in self.results:
             raise UserError(f"{path}: {_RESULTS} is still {self.results}; name your own")
 
