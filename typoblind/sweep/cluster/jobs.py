@@ -68,7 +68,8 @@ class Head:
         """Returns the job's id."""
         package = Path(__file__).parents[2]
         with tempfile.TemporaryDirectory() as folder:  # apart from any .gitignore, which Ray would obey
-            copy = shutil.copytree(package, Path(folder) / package.name, ignore=shutil.ignore_patterns("__pycache__"))
+            unneeded = shutil.ignore_patterns("__pycache__", "examples")  # a checkout's sweeps/ may hold corpora
+            copy = shutil.copytree(package, Path(folder) / package.name, ignore=unneeded)
             # Not as the working directory: each node unpacks that anew, under the feet of any that share its disk.
             command = shlex.join(["exec", "python", "-Pum", package.name, *arguments])
             return self._start(command, {"py_modules": [str(copy)]}, record)
