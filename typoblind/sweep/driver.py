@@ -83,7 +83,7 @@ def _send(order: Order, record: Record, *, encoders: bool) -> None:
 
 
 def _must_stop(job: Job, record: Record) -> bool:
-    if (budget := job.resources.gpu_hours) and record.spending.hours() >= budget:
+    if (budget := job.resources.gpu_hours) and record.spending.hours() >= budget and not record.work.is_stopping():
         record.work.ask_to_stop()
     return record.work.is_stopping()
 
