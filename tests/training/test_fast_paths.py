@@ -47,10 +47,12 @@ def test_compiled_training_follows_eager_training(bert, tmp_path, device, bf16):
 
 def test_keeping_bf16_weights_gives_autocasts_own_result(bert, tmp_path, monkeypatch):
     plan, hardware = plan_for(bert, conditions="blind:syntax"), dataclasses.replace(CPU, bf16=True)
+    monkeypatch.setattr("typoblind.model.network.lay_out", lambda _: {})  # its fused GELU rounds once less
     kept, (run,) = train_here(plan, tmp_path / "a", hardware), plan.runs
     monkeypatch.setattr(Network, "halved", lambda _: nullcontext({}))
     converted = train_here(plan, tmp_path / "b", hardware)
-    assert (kept.curves(run), kept.result(run).alpha) == (converted.curves(run), converted.result(run).alpha)
+    assert (kept.curves(run), kept.result(run).scores) == (converted.curves(run), converted.result(run).scores)
+    assert kept.result(run).alpha == converted.result(run).alpha
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
