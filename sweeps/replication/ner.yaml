@@ -1,4 +1,4 @@
-# Word order in all 40 languages, at about two minutes a run on two cores.
+# Word order in all 40 languages, at under three minutes a run on two cores.
 name: ner
 tasks: [ner]
 conditions: [baseline, "blind:syntax", "predict:syntax"]

@@ -1,4 +1,4 @@
-# Word order in all 15 languages, at about two minutes a run on two cores, after an English stage for each seed.
+# Word order in all 15 languages, after an English stage for each seed.
 name: xnli
 tasks: [xnli]
 conditions: [baseline, "blind:syntax", "predict:syntax"]
