@@ -10,6 +10,7 @@ from typoblind.analysis.leakage import probe_record
 def checkout(bert, tmp_path_factory):
     folder = tmp_path_factory.mktemp("checkout")
     (folder / "notebooks").mkdir()
+    (folder / "docs").symlink_to(ROOT / "docs")
     for name, changes in {"demo": {"seeds": 2}, "lambda": SEARCHING}.items():
         probe_record(train_here(plan_for(bert, **changes), folder / "results" / name))
     return folder
