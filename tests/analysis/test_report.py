@@ -8,6 +8,7 @@ from scipy import stats
 from synthetic import write_study
 
 import typoblind
+from typoblind.analysis import figures
 from typoblind.analysis.compare import Cell, compare
 from typoblind.analysis.report import write_report
 from typoblind.analysis.results import Results
@@ -115,6 +116,19 @@ def test_missing_failed_and_diverged_runs_are_shown(tmp_path):
     record.write_failure("blind-a-2", "boom")
     write_report([record], record.report)
     assert "(1 diverged, 1 failed, 1 missing)" in texts(record.report)["table1.md"]
+
+
+def test_each_seed_is_drawn_so_that_one_collapsed_run_shows(tmp_path, monkeypatch):
+    drawn, draw = [], figures.seeds_figure
+    monkeypatch.setattr(figures, "seeds_figure", lambda seeds: drawn.append(draw(seeds)) or drawn[-1])
+    means = {"baseline": BASE, "blind:a": [79, 85.5, 30, MISSING], "predict:a": [MISSING] * 4}
+    write_report([write_record(tmp_path, means)], tmp_path / "report")
+    (axes,) = drawn[0].axes
+    points, mean = axes.collections
+    assert [label.get_text() for label in axes.get_yticklabels()] == ["blind:a λ=1"]
+    assert points.get_offsets()[:, 0].tolist() == pytest.approx([-1, 0.5, -60])
+    assert mean.get_segments()[0][0, 0] == pytest.approx(-60.5 / 3)
+    assert (tmp_path / "report/figures/seeds-pos.pdf").exists()
 
 
 def test_sweeps_are_pooled_only_where_their_set_up_is_the_same(tmp_path):

@@ -77,6 +77,10 @@ def paired(ours: Runs, theirs: Runs) -> list[tuple[Result, Result]]:
     return [(run, others[seed]) for seed, run in finished(ours).items() if seed in others]
 
 
+def seed_differences(ours: Runs, theirs: Runs) -> list[float]:
+    return [a.mean("test") - b.mean("test") for a, b in paired(ours, theirs)]
+
+
 def _diverged(runs: Runs) -> int:
     return sum(run is not None and run.status == "diverged" for run in runs.values())
 
@@ -124,8 +128,7 @@ def compare(cells: Cells, parts: Parts) -> pd.DataFrame:
 
 def _test(cell: Cell, ours: Runs, theirs: Runs) -> tuple[Paired, str, bool]:
     """The test, its notes, and whether no run diverged."""
-    pairs = paired(ours, theirs)
-    test = paired_test([a.mean("test") - b.mean("test") for a, b in pairs], expects_gain=cell.parsed.expects_gain)
+    test = paired_test(seed_differences(ours, theirs), expects_gain=cell.parsed.expects_gain)
     notes, whole = caveats([ours, theirs], [seed for seed in finished(ours) if seed in finished(theirs)])
     return test, "; ".join(filter(None, [test.note, *notes])), whole
 

@@ -1,16 +1,19 @@
-"""Figures of effects, against λ and by feature, and of the trials of a search."""
+"""Figures of effects, by seed, against λ and by feature, and of the trials of a search."""
 
 from collections.abc import Mapping, Sequence
 
+import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullFormatter
 
+from typoblind.analysis.compare import Cell
 from typoblind.analysis.heatmaps import plain
 from typoblind.results.schema import Search, condition_label
 
 _STYLES = {"blind": ("#b2182b", "o"), "placebo": ("#666666", "s"), "predict": ("#2166ac", "^")}
+_OTHER_STYLE = ("black", "D")
 
 
 def _log_axis(axes: Axes, values: pd.Series, label: str) -> None:
@@ -35,6 +38,23 @@ def _panels(count: int) -> tuple[Figure, list[Axes]]:
     rows = -(-count // columns)
     figure = Figure(figsize=(3.6 * columns + 0.4, 3.1 * rows), layout="constrained")
     return figure, [figure.add_subplot(rows, columns, number + 1) for number in range(count)]
+
+
+def seeds_figure(differences: Mapping[Cell, Sequence[float]]) -> Figure | None:
+    """A row for each condition, so that a mean which one collapsed run has moved shows as such."""
+    if not any(len(values) > 1 for values in differences.values()):
+        return None
+    figure = Figure(figsize=(7.6, 0.8 + 0.32 * len(differences)), layout="constrained")
+    axes = figure.add_subplot()
+    axes.axvline(0, color="black", linewidth=0.6)
+    for row, (cell, values) in enumerate(differences.items()):
+        colour, marker = _STYLES.get(cell.parsed.mode, _OTHER_STYLE)
+        axes.scatter(values, [row] * len(values), color=colour, marker=marker, alpha=0.5, linewidths=0)
+        axes.vlines(np.mean(values), row - 0.35, row + 0.35, color=colour)
+    axes.set_yticks(range(len(differences)), [plain(cell.label) for cell in differences])
+    axes.set(xlabel="Points from baseline: each seed, and a line at their mean", ylim=(len(differences) - 0.4, -0.6))
+    axes.spines[["top", "right"]].set_visible(False)
+    return figure
 
 
 def dose_figure(tests: pd.DataFrame) -> Figure | None:
@@ -75,7 +95,7 @@ def ranking_figure(tests: pd.DataFrame, features: Mapping[str, Sequence[str]]) -
     for axes, (_, rows) in zip(panels, kinds, strict=True):
         rows = rows.sort_values("difference", ascending=False)
         mode, strength = rows["mode"].iloc[0], rows["lambda"].iloc[0]
-        colour, marker = _STYLES.get(mode, ("black", "D"))
+        colour, marker = _STYLES.get(mode, _OTHER_STYLE)
         margins = (rows["ci_high"] - rows["difference"]).fillna(0)
         axes.axvline(0, color="black", linewidth=0.6)
         axes.errorbar(rows["difference"], range(len(rows)), xerr=margins, color=colour, marker=marker, linestyle="")

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from typoblind.analysis.compare import Cell, finished, of_part, rows_by_cell
+from typoblind.analysis.compare import Cell, finished, of_part, rows_by_cell, seed_differences
 from typoblind.analysis.families import family_of
 from typoblind.analysis.formats import Shown, to_csv
 from typoblind.analysis.results import TABLES, Results
@@ -117,7 +117,7 @@ class _Report:
         section.items.append(Picture(title, base64.b64encode(png.getvalue()).decode(), int(96 * figure.get_figwidth())))
 
     def _sections(self, part: Part) -> list[Section]:
-        from typoblind.analysis.figures import dose_figure, ranking_figure, search_figure
+        from typoblind.analysis.figures import dose_figure, ranking_figure, search_figure, seeds_figure
 
         results, tables, words = self._results, self._tables, (part.task, part.variant)
         titles = ("tests", "languages and families", "leakage", "sharing", "searches")
@@ -125,6 +125,9 @@ class _Report:
         self._table(scores, tables.scores(part), *words)
         self._table(scores, tables.placebos(part), *words)
         tests = of_part(results.tests, part).query("against == @BASELINE")
+        cells = results.cells
+        seeds = {c: seed_differences(cells[c], cells[c.baseline]) for c in rows_by_cell(tests[tests["seeds"] > 0])}
+        self._figure(scores, "The effect in each seed", seeds_figure(seeds), "seeds", *words)
         self._figure(scores, "The effect against λ", dose_figure(tests), "dose", *words)
         for group, features in part.each.items():
             self._figure(
