@@ -1,4 +1,4 @@
-"""One progress display: a bar on a terminal, and a line for each finished run in a log."""
+"""One progress display: a bar on a terminal, and in a log a line for each finished run and tenth of the work."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -24,7 +24,7 @@ def progress_display() -> Iterator[Callable[[Snapshot], None]]:
 
         def line(snapshot: Snapshot) -> None:
             nonlocal shown
-            if shown != (state := (snapshot.ended, snapshot.seconds_left is None)):
+            if shown != (state := (snapshot.ended, int(10 * snapshot.done), snapshot.seconds_left is None)):
                 shown = state
                 say(_counts(snapshot))
 
