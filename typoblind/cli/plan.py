@@ -109,7 +109,7 @@ def _show_runs(planned: Planned, schedule: Schedule) -> None:
         if (entry.task, entry.variant) == key:
             cells[entry.role or entry.label].append(entry)
     recorded = schedule.record.recorded()
-    table = new_table(["Condition", "Seeds"], ["To train"])
+    table = new_table(["Condition", "Seed numbers"], ["To train"])
     for label, runs in cells.items():
         seeds = " ".join(str(entry.seed) for entry in runs[:20]) + (" …" if len(runs) > 20 else "")
         table.add_row(label, seeds, str(sum(entry.id not in recorded for entry in runs)))
