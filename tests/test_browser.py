@@ -61,7 +61,7 @@ def test_the_report_opens_with_no_network(record, page):
     assert (headings[0], headings[-1]) == ("Verdicts", "Method and data")
     assert f"pos, {ODD} λ=1" in page.locator("dt").all_inner_texts()
     widths = page.locator("img").evaluate_all("images => images.map(image => image.naturalWidth)")
-    assert (len(widths), min(widths) > 300) == (4, True)
+    assert (len(widths), min(widths) > 300) == (5, True)
     assert [url for url in asked if not url.startswith("data:")] == [page.url]
 
 
