@@ -86,6 +86,8 @@ def embedded(scratch: Path) -> dict[str, str]:
         "RAY_API_SERVER_ADDRESS": "http://127.0.0.1:0",
         "no_proxy": "127.0.0.1",
         "RAY_worker_niceness": "0",  # at Ray's 15, one busy program stalls all of a worker's threads
+        # Each trial leaves log files, and below this many Ray lists them all ten times a second instead of twice.
+        "RAY_LOG_MONITOR_MANY_FILES_THRESHOLD": "0",
         "RAY_USAGE_STATS_REPORT_URL": "disabled:",
         "RAY_TRAIN_ENABLE_PREEMPTION_WATCHER": "0",
         "GLOO_SOCKET_IFNAME": loopback,
