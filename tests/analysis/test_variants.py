@@ -54,6 +54,7 @@ def test_the_report_covers_every_kind_of_variant(bert, tmp_path):
     record = train_here(type("Planned", (), {"plan": plan}), tmp_path)
     results = write_report([record], record.report)
     assert len(record.recorded()) == len(results.entries) - 4  # two variants have the sweep's own baseline
+    assert f"{len(record.recorded())} of {len(record.recorded())} runs" in (record.report / "index.html").read_text()
     assert "against λ=1" in results.variants.set_index(["variant", "condition"]).note["strong", "blind:syntax"]
     assert "plain" not in set(results.sharing["variant"])
     assert "apart" in (record.report / "tables/variants-pos.md").read_text()

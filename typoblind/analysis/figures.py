@@ -127,6 +127,6 @@ def search_figure(search: Search, trials: pd.DataFrame) -> Figure:
             axes.axvline(search.choice[name], color="#1b7837", linewidth=1, label=f"chosen: {search.choice[name]:g}")
         _log_axis(axes, rows[name], name.replace("lambda", "λ"))
         axes.set_ylabel(label)
-        axes.legend(edgecolor="none", framealpha=0.9, fontsize=8)
+        axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.25), ncols=2, frameon=False, fontsize=8)
     figure.suptitle(plain(search.name))
     return figure

@@ -85,7 +85,8 @@ class _Report:
             verdicts=[(cell, row["verdict"]) for cell, (row,) in rows_by_cell(results.verdicts).items()],
             sections=[section for section in sections if section.items],
             groups={part.label: groups_table(part) for part in results.parts.values()},
-            ended=len(runs),
+            ended=len({run.id for run in runs}),  # variants can share a run
+            total=len({entry.id for entry in results.entries}),
             environments=list({run.environment.model_dump_json(): run.environment for run in runs}.values()),
             hashes=sorted(
                 {(str(r.settings.get("model.encoder")), r.settings.get("fingerprint.encoder")) for r in runs}
