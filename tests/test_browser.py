@@ -67,6 +67,8 @@ def test_the_report_opens_with_no_network(record, page):
 
 def test_mlflow_filters_by_condition_and_shows_two_runs_alpha_side_by_side(link, page):
     page.goto(link)
+    # The Assistant opens on a first visit, and leaves the Compare page no room for its list of files.
+    page.locator("[data-component-id='mlflow.assistant.chat_panel.close']").click()
     expect(page.get_by_role("columnheader", name="condition").first).to_be_visible()
     page.wait_for_function("() => document.querySelector('.ag-header-cell[col-id*=Name]').offsetWidth > 300")
     box = page.get_by_test_id("search-box")
