@@ -35,6 +35,7 @@ benchmark: .venv/installed-dev
 
 # Needs root. The namespaces hold only what the tests start, and end it with them.
 test-cluster: .venv/installed-dev
+	@for program in /usr/sbin/sshd ssh rsync ip; do command -v $$program >/dev/null || { echo "needs $$program"; exit 1; }; done
 	TYPOBLIND_TEST_NAMESPACES=1 unshare --net --uts --mount --pid --fork --mount-proc --kill-child \
 		bash -c '$(BIN)/pytest -m cluster $(ARGS); exit $$?'
 
