@@ -11,7 +11,7 @@ from support import CPU, plan_for, train_here, write_xnli
 import typoblind
 from typoblind.config.errors import UserError
 from typoblind.results import locks
-from typoblind.results.places import place_of
+from typoblind.results.places import Bucket, place_of
 from typoblind.results.record import Record
 
 pytestmark = pytest.mark.xdist_group("bucket")
@@ -50,6 +50,25 @@ def test_a_bucket_behaves_as_a_disk(bucket, tmp_path, kind):
     for name in ("a/c", "a/c", "a/b"):
         (root / name).delete()
     assert list(root.files()) == ["a/b.gz"]
+
+
+@pytest.mark.parametrize("after", [b"a longer one", b"a", None], ids=["grown", "shrunk", "deleted"])
+def test_a_file_that_changes_while_it_is_read_comes_whole(bucket, monkeypatch, after):
+    (place := place_of(f"{bucket}/changing")).write(b"first")
+    service, changes = place.service, [place.delete if after is None else lambda: place.write(after)]
+
+    class Raced:
+        def __getattr__(self, name):
+            return getattr(service, name)
+
+        def open_input_file(self, key):
+            file = service.open_input_file(key)
+            while changes:
+                changes.pop()()
+            return file
+
+    monkeypatch.setattr(Bucket, "service", Raced())
+    assert place.read() == after
 
 
 def test_a_sweep_in_a_bucket_equals_one_on_disk(bucket, bert, tmp_path):

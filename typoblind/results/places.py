@@ -139,9 +139,17 @@ class Bucket(Place):
         return bool(self.service.get_file_info(self.key).is_file)
 
     def read(self) -> bytes | None:
-        with suppress(FileNotFoundError), self.service.open_input_file(self.key) as file:
-            return bytes(file.read())
-        return None
+        """pyarrow asks for the size and then for that many bytes. In between, the file can grow or be deleted."""
+        while True:
+            try:
+                with self.service.open_input_file(self.key) as file:
+                    content = bytes(file.read())
+            except OSError as error:
+                if isinstance(error, FileNotFoundError) or not self.exists():
+                    return None
+                raise
+            if self.service.get_file_info(self.key).size == len(content):
+                return content
 
     def write(self, content: bytes) -> None:
         with self.service.open_output_stream(self.key, compression=None) as file:
