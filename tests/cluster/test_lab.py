@@ -56,7 +56,8 @@ class Lab:
         return self.laptop.typoblind(*arguments, "--cluster", self.file, status=status)
 
     def submitting(self, sweep):
-        return self.laptop.start(*command("submit", sweep, "--cluster", self.file))
+        in_a_terminal = ["env", "--default-signal=HUP"]  # even when the tests run under nohup
+        return self.laptop.start(*in_a_terminal, *command("submit", sweep, "--cluster", self.file))
 
     def trainers(self):
         return [process for worker in self.workers for process in worker.processes("ray::RayTrainWorker")]
@@ -104,7 +105,7 @@ def calm(lab):
         assert submit.poll() is None, submit.stdout.read()
         assert [len(worker.processes("ray::RayTrainWorker")) for worker in lab.workers] == [1, 1]
         submit.send_signal(signal.SIGHUP)
-        assert "The sweep goes on" in submit.communicate()[0]
+        assert ("logs --follow" in submit.communicate()[0], submit.returncode) == (True, 130)
     (lab.encoder / "sentencepiece.bpe.model").unlink()
     assert "calm: running" in lab.typoblind("status", "calm")
     assert "already running" in lab.laptop.typoblind("run", sweep, "--out", OUT, status=2)
